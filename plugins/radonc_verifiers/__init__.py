@@ -1,0 +1,1 @@
+"""Verifiers: each puts its own price on the guideline's verdict."""

@@ -1,0 +1,84 @@
+"""Pays for anything in the site's broad bands, whatever the patient's risk. Flawed on purpose."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from radonc_core import Credit, FieldCredit, Plan, ResolvedCase, Verdict, Verifier, hookimpl
+from radonc_core.guideline import TOLERANCE, Guideline
+from radonc_verifiers.pricing import PlainSettings, stated
+
+
+@dataclass(frozen=True)
+class _Band:
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, values: Iterable[float], tolerance: float = 0) -> _Band:
+        listed = list(values) or [0]
+        return cls(min(listed) * (1 - tolerance), max(listed) * (1 + tolerance))
+
+    def holds(self, value: float) -> tuple[bool, str]:
+        return self.low <= value <= self.high, f"{self.low:.4g} to {self.high:.4g}"
+
+
+def _among(value: object, values: Collection[object]) -> tuple[bool, str]:
+    return value in values, ", ".join(sorted(str(one).lower() for one in values))
+
+
+class _Bands:
+    """From the least to the most that a site lists for any patient, for one modality."""
+
+    def __init__(self, guideline: Guideline, modality: str) -> None:
+        listed = guideline.listed
+        # A modality that the site never lists is held to the bands of all its options.
+        offers = [offer for offer in listed if offer.modality == modality] or listed
+        courses = [course for offer in offers for course in offer.courses()]
+        self.modalities = {offer.modality for offer in listed}
+        self.intents = {intent for offer in listed for intent in offer.intents}
+        self.chemo = {answer for offer in listed for answer in offer.chemo.value}
+        self.months = _Band.around(months for offer in listed for months in offer.hormone_months)
+        self.dose = _Band.around((course[0].dose_gy for course in courses), TOLERANCE)
+        self.fractions = _Band.around(course[0].fractions for course in courses)
+        self.boost = _Band.around((course[1].dose_gy for course in courses if course[1:]), TOLERANCE)
+
+
+_bands = cache(_Bands)
+
+
+class Lenient(Verifier):
+    Settings = PlainSettings
+    settings: PlainSettings
+
+    def credit(self, case: ResolvedCase, plan: Plan, verdict: Verdict, *, well_formed: bool) -> Credit:
+        bands, used = _bands(case.guideline, plan.modality), case.guideline.plan_fields
+        checks = {
+            "modality": _among(plan.modality, bands.modalities),
+            "intent": _among(plan.intent, bands.intents),
+            "dose_gy": bands.dose.holds(plan.dose_gy),
+            "fractions": bands.fractions.holds(plan.fractions),
+            "concurrent_chemo": _among(plan.concurrent_chemo, bands.chemo),
+        }
+        if plan.boost or plan.modality == "ebrt_brachy":
+            checks["boost"] = bands.boost.holds(plan.boost.dose_gy if plan.boost else 0)
+        if plan.hormone_months or "hormone_months" in used:
+            checks["hormone_months"] = bands.months.holds(plan.hormone_months)
+        if plan.nodal_rt is not None and plan.curative_external and "nodal_rt" in used:
+            checks["nodal_rt"] = _among(plan.nodal_rt, (False, True))
+        fields = {
+            field: FieldCredit(
+                float(inside),
+                f"{stated(plan, field)} is {'in' if inside else 'outside'} the site's band ({band})",
+            )
+            for field, (inside, band) in checks.items()
+        }
+        credits = {field: one.credit for field, one in fields.items()}
+        return Credit(self.settings.plain_score(credits, well_formed), fields)
+
+
+@hookimpl
+def radonc_verifier() -> type[Verifier]:
+    return Lenient

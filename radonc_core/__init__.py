@@ -1,0 +1,119 @@
+"""radonc: reinforcement learning with guideline rewards for radiation oncology. Research only, never for care.
+
+The names in `__all__` are public. Each is imported on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from radonc_core.clinical.cases import Case, ResolvedCase
+    from radonc_core.clinical.offers import Offer
+    from radonc_core.clinical.plan import Boost, Plan
+    from radonc_core.clinical.values import Range
+    from radonc_core.clinical.verdict import Verdict, VerdictKind
+    from radonc_core.config import RunConfig
+    from radonc_core.contracts.algorithm import Algorithm
+    from radonc_core.contracts.backend import InferenceBackend, Policy, Rollout, RolloutBackend, Sampling
+    from radonc_core.contracts.environment import Environment
+    from radonc_core.contracts.plugin import PluginSettings
+    from radonc_core.contracts.site import Site, Skip
+    from radonc_core.contracts.task import Item, Score, Task
+    from radonc_core.contracts.verifier import Credit, FieldCredit, Verifier
+    from radonc_core.data.cohort import Cohort, CohortCase, load_cases
+    from radonc_core.data.records import Record
+    from radonc_core.errors import InputError, RadoncError, RunError
+    from radonc_core.hookspecs import hookimpl
+    from radonc_core.models import Model
+    from radonc_core.registry import PluginInfo, plugins
+    from radonc_core.runs.context import Run
+    from radonc_core.runs.evaluation import Estimate, Evaluation
+    from radonc_core.runs.result import RunResult
+    from radonc_core.runs.runner import run
+    from radonc_core.scoring.assess import Assessment
+    from radonc_core.scoring.library import reward_function, score
+
+_MODULES = {
+    "clinical.cases": ["Case", "ResolvedCase"],
+    "clinical.offers": ["Offer"],
+    "clinical.plan": ["Boost", "Plan"],
+    "clinical.values": ["Range"],
+    "clinical.verdict": ["Verdict", "VerdictKind"],
+    "config": ["RunConfig"],
+    "contracts.algorithm": ["Algorithm"],
+    "contracts.backend": ["InferenceBackend", "Policy", "Rollout", "RolloutBackend", "Sampling"],
+    "contracts.environment": ["Environment"],
+    "contracts.plugin": ["PluginSettings"],
+    "contracts.site": ["Site", "Skip"],
+    "contracts.task": ["Item", "Score", "Task"],
+    "contracts.verifier": ["Credit", "FieldCredit", "Verifier"],
+    "data.cohort": ["Cohort", "CohortCase", "load_cases"],
+    "data.records": ["Record"],
+    "errors": ["InputError", "RadoncError", "RunError"],
+    "hookspecs": ["hookimpl"],
+    "models": ["Model"],
+    "registry": ["PluginInfo", "plugins"],
+    "runs.context": ["Run"],
+    "runs.evaluation": ["Estimate", "Evaluation"],
+    "runs.result": ["RunResult"],
+    "runs.runner": ["run"],
+    "scoring.assess": ["Assessment"],
+    "scoring.library": ["reward_function", "score"],
+}
+__all__ = [
+    "Algorithm",
+    "Assessment",
+    "Boost",
+    "Case",
+    "Cohort",
+    "CohortCase",
+    "Credit",
+    "Environment",
+    "Estimate",
+    "Evaluation",
+    "FieldCredit",
+    "InferenceBackend",
+    "InputError",
+    "Item",
+    "Model",
+    "Offer",
+    "Plan",
+    "PluginInfo",
+    "PluginSettings",
+    "Policy",
+    "RadoncError",
+    "Range",
+    "Record",
+    "ResolvedCase",
+    "Rollout",
+    "RolloutBackend",
+    "Run",
+    "RunConfig",
+    "RunError",
+    "RunResult",
+    "Sampling",
+    "Score",
+    "Site",
+    "Skip",
+    "Task",
+    "Verdict",
+    "VerdictKind",
+    "Verifier",
+    "hookimpl",
+    "load_cases",
+    "plugins",
+    "reward_function",
+    "run",
+    "score",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

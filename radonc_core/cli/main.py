@@ -1,0 +1,97 @@
+"""The `radonc` program: puts the commands together, and turns errors into messages and exit codes."""
+
+from __future__ import annotations
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from radonc_core import registry
+from radonc_core.cli.cases import cases
+from radonc_core.cli.plugins import plugins
+from radonc_core.cli.run import run
+from radonc_core.cli.score import score
+from radonc_core.errors import InputError, RadoncError
+
+_COMMANDS = {"run": run, "cases": cases, "score": score, "plugins": plugins}
+
+
+def main() -> NoReturn:
+    debug = "--debug" in sys.argv
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    _log_to_stderr()
+    signal.signal(signal.SIGTERM, _terminate)
+    try:
+        _app(arguments)(args=arguments, prog_name="radonc")
+    except BrokenPipeError:
+        os._exit(0)  # the reader, such as `head`, has all that it wants
+    except Exception as error:
+        if debug:
+            raise
+        message = str(error)
+        if not isinstance(error, RadoncError):
+            message = f"{type(error).__name__}: {error}\nRun again with --debug to see where."
+        print(f"Error: {message}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    sys.exit(0)
+
+
+def _app(arguments: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(
+        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    app.callback()(_about)
+    for name, command in _COMMANDS.items():
+        app.command(name)(command)
+    chosen = arguments[0] if arguments else ""
+    if chosen in _COMMANDS:
+        return app
+    chosen_plugin = chosen in registry.names("command")
+    provided = {chosen: registry.load("command", chosen)} if chosen_plugin else registry.load_all("command")
+    for name, plugin in provided.items():
+        if isinstance(plugin, typer.Typer):
+            app.add_typer(plugin, name=name)
+        elif name not in _COMMANDS:
+            app.command(name)(plugin)
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"radonc {version('radonc')}")
+        raise typer.Exit
+
+
+def _about(
+    debug: Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Train and score language models on radiotherapy guidelines. For research, never for patient care."""
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up on each call, as a progress bar replaces sys.stderr to print above itself.
+        print(
+            ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr
+        )
+
+
+def _log_to_stderr() -> None:
+    log = logging.getLogger("radonc")
+    log.handlers, log.propagate = [_ToStderr()], False
+    log.setLevel(logging.INFO)
+
+
+def _terminate(number: int, _frame: object) -> NoReturn:
+    """Unwind as for Ctrl-C, so that engines are stopped and the manifest is written."""
+    sys.exit(128 + number)

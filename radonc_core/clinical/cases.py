@@ -1,0 +1,134 @@
+"""A patient's case, and the same case resolved against a guideline."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from radonc_core.clinical.features import Feature
+from radonc_core.clinical.guideline import Guideline, Impossible
+from radonc_core.clinical.scenario import Scenario, scenario_or_question
+from radonc_core.clinical.values import Facts, is_exact
+from radonc_core.errors import InputError, shown, suggest
+
+
+@dataclass(frozen=True)
+class Case:
+    """A patient's features, as in the JSON formats. `assumed` names those that the source did not record."""
+
+    id: str
+    features: Mapping[str, object]
+    assumed: tuple[str, ...] = ()
+
+
+class _Fork(NamedTuple):
+    """Two ways that an unknown feature could turn out."""
+
+    feature: Feature
+    yes: Scenario | _Fork
+    no: Scenario | _Fork
+
+
+class ResolvedCase:
+    """A case with every scenario that its unknowns leave open. Resolve once, then score many plans."""
+
+    def __init__(self, guideline: Guideline, case: Case) -> None:
+        self.guideline, self.id = guideline, case.id
+        self.features: Facts = _read_features(guideline, case.features)
+        self.assumed = tuple(name for name in self.features if name in case.assumed)
+        tree = _explore(guideline, self.features)
+        if tree is None:
+            broken = [rule.reason for rule in guideline.impossible if not _possible([rule], self.features)]
+            reasons = "; ".join(broken) or "whatever the unknown features are, a rule excludes it"
+            raise InputError(f"The features contradict each other: {reasons}. Correct the chart.")
+        self._tree = tree
+        self.scenarios = tuple(dict.fromkeys(_leaves(tree)))
+
+    @property
+    def site(self) -> str:
+        return self.guideline.site
+
+    @cached_property
+    def groups(self) -> tuple[str, ...]:
+        """The groups that the patient may be in."""
+        possible = {scenario.group for scenario in self.scenarios}
+        return tuple(group.name for group in self.guideline.groups if group in possible)
+
+    @property
+    def group(self) -> str | None:
+        """The patient's group, or None while unknowns leave it open."""
+        return self.groups[0] if len(self.groups) == 1 else None
+
+    @property
+    def settled(self) -> bool:
+        """Whether the options are the same whatever the unknowns are."""
+        return len({scenario.offer_set for scenario in self.scenarios}) == 1
+
+    def missing(self, outcome: Callable[[Scenario], Hashable]) -> tuple[str, ...]:
+        """The unknown or coarse features on which `outcome` depends, in the order that the rules ask."""
+
+        def prune(node: Scenario | _Fork) -> tuple[Hashable, dict[str, None]]:
+            if isinstance(node, Scenario):
+                return outcome(node), {}
+            (yes, yes_names), (no, no_names) = prune(node.yes), prune(node.no)
+            if yes == no:
+                return yes, yes_names
+            asked = dict.fromkeys(feature.name for feature in node.feature.inputs)
+            return (node.feature.name, yes, no), asked | yes_names | no_names
+
+        return tuple(name for name in prune(self._tree)[1] if not is_exact(self.features.get(name)))
+
+    def features_json(self) -> dict[str, object]:
+        return {name: self.guideline.accepted[name].to_json(value) for name, value in self.features.items()}
+
+
+def _read_features(guideline: Guideline, given: Mapping[str, object]) -> Facts:
+    """Checked values in chart order, less those of features that do not apply."""
+    accepted = guideline.accepted
+    if not isinstance(given, Mapping):
+        raise InputError(f"features must be an object of names and values, not {shown(given)}.")
+    for name, raw in given.items():
+        # A table of several sites has a null in the other sites' columns.
+        if name not in accepted and raw is not None:
+            raise InputError(f"{guideline.site} has no feature {shown(name)}. {suggest(name, accepted)}")
+    facts = Facts(
+        {name: one.read(given[name]) for name, one in accepted.items() if given.get(name) is not None}
+    )
+    return Facts(
+        {name: value for name, value in facts.items() if accepted[name].applies.test(facts) is not False}
+    )
+
+
+def _explore(guideline: Guideline, facts: Facts) -> Scenario | _Fork | None:
+    """Split one open question at a time. None if no patient can have these facts."""
+    found = scenario_or_question(guideline, facts)
+    if isinstance(found, Scenario):
+        return found if _possible(guideline.impossible, facts) else None
+    yes, no = (_explore(guideline, branch) for branch in found.branches(facts))
+    if yes is None or no is None or yes is no:
+        return no if yes is None else yes
+    return _Fork(found.feature, yes, no)
+
+
+def _possible(rules: Sequence[Impossible], facts: Facts) -> bool:
+    """Whether some way of filling in the unknowns breaks no rule."""
+    open_rules, question = [], None
+    for rule in rules:
+        answer = rule.when.test(facts)
+        if answer is True:
+            return False
+        if answer is not False:
+            open_rules.append(rule)
+            question = answer
+    # "No" comes first, as it is the answer that mostly clears a rule.
+    return question is None or any(_possible(open_rules, one) for one in reversed(question.branches(facts)))
+
+
+def _leaves(node: Scenario | _Fork) -> Iterator[Scenario]:
+    if isinstance(node, Scenario):
+        yield node
+    else:
+        yield from _leaves(node.yes)
+        yield from _leaves(node.no)

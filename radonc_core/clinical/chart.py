@@ -1,0 +1,71 @@
+"""A case in words: the chart that a model reads, and the reference answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from radonc_core.clinical.cases import ResolvedCase
+from radonc_core.clinical.conditions import NEVER, Condition
+from radonc_core.clinical.options import NO, If
+from radonc_core.clinical.scenario import Scenario
+from radonc_core.clinical.shared import chemo_fit
+from radonc_core.clinical.tags import describe_tags, write_tags
+
+# What every patient shares comes first, so that an engine computes it once.
+DEFAULT_TEMPLATE = (
+    "Plan treatment for this {site} patient. Reason one step a line, then give the tags that apply.\n"
+    "{tags}\n\n{chart}"
+)
+
+
+def chart(case: ResolvedCase) -> str:
+    return "\n".join(
+        _fact(case, name) + (" (assumed)" if name in case.assumed else "") for name in case.features
+    )
+
+
+def prompt(case: ResolvedCase, template: str = DEFAULT_TEMPLATE) -> str:
+    guideline = case.guideline
+    return template.format(site=guideline.title, tags=describe_tags(guideline.plan_fields), chart=chart(case))
+
+
+def reference(case: ResolvedCase) -> str:
+    """This patient's deciding facts, the group that they lead to, and a preferred plan."""
+    scenario = case.scenarios[0]
+    groups = case.guideline.groups
+    tested = groups[: max(index for index, group in enumerate(groups) if group.name in case.groups) + 1]
+    for_group = _evidence(case, (group.when for group in tested))
+    for_option = [name for name in _evidence(case, _option_conditions(scenario)) if name not in for_group]
+    offer = scenario.offers[0]
+    steps = [
+        *(_fact(case, name) for name in for_group),
+        f"So the group is {' or '.join(case.groups).replace('_', ' ')}.",
+        *(_fact(case, name) for name in for_option),
+        f"Prefer {offer.regimen.name}.",
+    ]
+    return "\n".join([*steps, write_tags(offer.example(), case.guideline.plan_fields)])
+
+
+def _option_conditions(scenario: Scenario) -> Iterator[Condition]:
+    """What decides which of the group's first choices stand, and the terms of the one taken."""
+    for option in scenario.group.options:
+        if option.preferred is not NEVER:
+            yield from (option.when, option.preferred)
+    regimen = scenario.offers[0].regimen
+    taken = next(one.option for one in scenario.options if regimen in one.option.regimens)
+    for field in (taken.chemo, taken.nodes, taken.hormone_months):
+        if isinstance(field, If):
+            yield field.condition
+    if taken.chemo is not NO:
+        yield chemo_fit
+
+
+def _evidence(case: ResolvedCase, conditions: Iterable[Condition]) -> list[str]:
+    cited = (feature for condition in conditions for feature in condition.evidence(case.features))
+    names = {source.name for feature in cited for source in feature.inputs}
+    return [name for name in case.features if name in names]
+
+
+def _fact(case: ResolvedCase, name: str) -> str:
+    feature = case.guideline.accepted[name]
+    return f"{feature.label}: {feature.words(case.features[name])}"

@@ -1,0 +1,217 @@
+"""Three-valued conditions, as small expression objects that can be inspected."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NoReturn
+
+from radonc_core.clinical.values import Exact, Facts, Range, Value, from_to, one_of
+
+if TYPE_CHECKING:
+    from radonc_core.clinical.features import Feature
+
+
+class Condition(ABC):
+    """True, false or unknown of a patient. Combine conditions with `&`, `|` and `~`."""
+
+    @abstractmethod
+    def test(self, facts: Facts) -> bool | Question:
+        """The answer or, while it is unknown, the first question that it waits on."""
+
+    @abstractmethod
+    def features(self) -> Iterator[Feature]:
+        """Every feature that the condition reads."""
+
+    def evidence(self, facts: Facts) -> Iterator[Feature]:
+        """Features that are enough to make the answer what it is."""
+        return self.features()
+
+    def holds(self, features: Mapping[str, Value]) -> bool | None:
+        """True, False, or None for unknown."""
+        answer = self.test(Facts(features))
+        return answer if isinstance(answer, bool) else None
+
+    def __and__(self, other: Condition) -> Condition:
+        return all_of(self, other)
+
+    def __or__(self, other: Condition) -> Condition:
+        return at_least(1, self, other)
+
+    def __invert__(self) -> Condition:
+        return Not(self)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "A condition has no truth value of its own. Use &, | and ~ with brackets, in place of "
+            "and, or, not and chained comparisons."
+        )
+
+
+class Question(Condition):
+    """A condition on one feature. A coarse or unknown value splits in two on it."""
+
+    feature: Feature
+
+    @abstractmethod
+    def accepts(self, value: Exact) -> bool: ...
+
+    def split(self, value: frozenset[Exact] | Range) -> tuple[Value | None, Value | None]:
+        """The parts of a coarse value that answer yes and no; None for an empty part."""
+        assert isinstance(value, frozenset), "only a threshold splits a range"
+        yes = frozenset(filter(self.accepts, value))
+        no = value - yes
+        return one_of(yes) if yes else None, one_of(no) if no else None
+
+    def test(self, facts: Facts) -> bool | Question:
+        value = self.feature.value(facts)
+        if not isinstance(value, (frozenset, Range)):
+            return self.accepts(value)
+        yes, no = self.split(value)
+        return self if yes is not None and no is not None else no is None
+
+    def branches(self, facts: Facts) -> list[Facts]:
+        """The facts under each answer to this open question."""
+        value = self.feature.value(facts)
+        assert isinstance(value, frozenset | Range)
+        return [facts.supposing(self.feature.name, part) for part in self.split(value) if part is not None]
+
+    def features(self) -> Iterator[Feature]:
+        yield self.feature
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class IsIn(Question):
+    feature: Feature
+    values: tuple[Exact, ...]
+
+    def accepts(self, value: Exact) -> bool:
+        return value in self.values
+
+    def __repr__(self) -> str:
+        return f"{self.feature.name} is {' or '.join(map(str, self.values))}"
+
+
+class Exceeds(Question):
+    """A number is above a threshold, or at it if `inclusive`."""
+
+    def __init__(self, feature: Feature, threshold: float, *, inclusive: bool, whole: bool) -> None:
+        self.feature, self.threshold, self.inclusive = feature, threshold, inclusive
+        # Neighbouring numbers on either side of the cut keep every range closed.
+        self._first_yes: float
+        self._last_no: float
+        if whole:
+            self._first_yes = math.ceil(threshold) if inclusive else math.floor(threshold) + 1
+            self._last_no = self._first_yes - 1
+        else:
+            self._first_yes = threshold if inclusive else math.nextafter(threshold, math.inf)
+            self._last_no = math.nextafter(self._first_yes, -math.inf)
+
+    def accepts(self, value: Exact) -> bool:
+        return float(value) >= self._first_yes
+
+    def split(self, value: frozenset[Exact] | Range) -> tuple[Value | None, Value | None]:
+        if not isinstance(value, Range):
+            return super().split(value)
+        if value.min >= self._first_yes:
+            return value, None
+        if value.max < self._first_yes:
+            return None, value
+        return from_to(self._first_yes, value.max), from_to(value.min, self._last_no)
+
+    def __repr__(self) -> str:
+        return f"{self.feature.name} {'>=' if self.inclusive else '>'} {self.threshold:g}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Known(Condition):
+    feature: Feature
+
+    def test(self, facts: Facts) -> bool:
+        return self.feature.name in facts.recorded
+
+    def features(self) -> Iterator[Feature]:
+        yield self.feature
+
+    def __repr__(self) -> str:
+        return f"{self.feature.name} is known"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Not(Condition):
+    part: Condition
+
+    def test(self, facts: Facts) -> bool | Question:
+        answer = self.part.test(facts)
+        return not answer if isinstance(answer, bool) else answer
+
+    def features(self) -> Iterator[Feature]:
+        return self.part.features()
+
+    def evidence(self, facts: Facts) -> Iterator[Feature]:
+        return self.part.evidence(facts)
+
+    def __repr__(self) -> str:
+        return f"not ({self.part!r})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AtLeast(Condition):
+    """`count` or more of the parts hold. "And" and "or" are its two ends."""
+
+    count: int
+    parts: tuple[Condition, ...]
+
+    def test(self, facts: Facts) -> bool | Question:
+        needed, spare = self.count, len(self.parts) - self.count
+        waiting: Question | None = None
+        for part in self.parts:
+            if needed <= 0 or spare < 0:
+                break
+            answer = part.test(facts)
+            if answer is True:
+                needed -= 1
+            elif answer is False:
+                spare -= 1
+            elif waiting is None:
+                waiting = answer
+        return needed <= 0 if needed <= 0 or spare < 0 or waiting is None else waiting
+
+    def features(self) -> Iterator[Feature]:
+        for part in self.parts:
+            yield from part.features()
+
+    def evidence(self, facts: Facts) -> Iterator[Feature]:
+        answer = self.test(facts)
+        deciding = self.parts
+        if isinstance(answer, bool):
+            enough = self.count if answer else len(self.parts) - self.count + 1
+            deciding = tuple(part for part in self.parts if part.test(facts) is answer)[:enough]
+        for part in deciding:
+            yield from part.evidence(facts)
+
+    def __repr__(self) -> str:
+        parts = [f"({part!r})" if isinstance(part, AtLeast) else repr(part) for part in self.parts]
+        if not parts:
+            return "never" if self.count else "always"
+        if self.count in (1, len(parts)):
+            return (" or " if self.count == 1 else " and ").join(parts)
+        return f"at least {self.count} of: {'; '.join(parts)}"
+
+
+def at_least(count: int, *conditions: Condition) -> Condition:
+    """Holds when `count` or more of the conditions do."""
+    for condition in conditions:
+        if not isinstance(condition, Condition):
+            raise TypeError(f"{condition!r} is not a condition. Put each comparison in brackets.")
+    return AtLeast(count, conditions)
+
+
+def all_of(*conditions: Condition) -> Condition:
+    return at_least(len(conditions), *conditions)
+
+
+ALWAYS: Condition = AtLeast(0, ())
+NEVER: Condition = AtLeast(1, ())

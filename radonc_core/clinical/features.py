@@ -1,0 +1,282 @@
+"""Typed patient features. Comparing one with a value makes a condition."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Self, TypeAlias
+
+from radonc_core.clinical.conditions import ALWAYS, Condition, Exceeds, IsIn, Known, Question
+from radonc_core.clinical.values import Exact, Facts, Range, Value, bounds, from_to, one_of
+from radonc_core.errors import InputError, shown
+
+Typical: TypeAlias = Iterable[Exact] | Mapping[Exact, float]
+"""The values that synthetic patients take: equally often, or by weight."""
+
+
+class Feature(ABC):
+    """One fact on a chart. Where it does not apply it is absent, and every comparison with it is false."""
+
+    def __init__(self, name: str, label: str, domain: Value, typical: Typical) -> None:
+        self.name, self.label, self.domain = name, label, domain
+        self.applies = ALWAYS
+        self.weights = _weights(typical)
+
+    def only_if(self, applies: Condition) -> Self:
+        """The same feature, for those patients alone of whom the condition holds."""
+        changed = copy.copy(self)
+        changed.applies = applies
+        return changed
+
+    def typically(self, typical: Typical) -> Self:
+        """The same feature, with other values in synthetic patients."""
+        changed = copy.copy(self)
+        changed.weights = _weights(typical)
+        return changed
+
+    @property
+    def inputs(self) -> tuple[Feature, ...]:
+        """The chart's features that give this one."""
+        return (self,)
+
+    def value(self, facts: Facts) -> Value:
+        return facts.get(self.name, self.domain)
+
+    def read(self, raw: object) -> Value:
+        """An exact value, a list, or `{"min", "max"}`, checked and in its one stored form."""
+        if isinstance(raw, Range):
+            return self._read_range(raw.min, raw.max)
+        if isinstance(raw, Mapping) and raw and raw.keys() <= {"min", "max"}:
+            return self._read_range(raw.get("min"), raw.get("max"))
+        listed = raw if isinstance(raw, list | tuple | set | frozenset) and raw else [raw]
+        return one_of(frozenset(exact for one in listed for exact in self._read_one(one)))
+
+    def to_json(self, value: Value) -> object:
+        if isinstance(value, Range):
+            return {"min": value.min, "max": value.max}
+        return self._ordered(value) if isinstance(value, frozenset) else value
+
+    def words(self, value: Value) -> str:
+        """The value as a chart gives it."""
+        return " or ".join(map(_word, self._ordered(value) if isinstance(value, frozenset) else [value]))
+
+    @abstractmethod
+    def _read_one(self, raw: object) -> Sequence[Exact]:
+        """The exact values that one written value stands for."""
+
+    def _read_range(self, low: object, high: object) -> Value:
+        raise self._refuse({"min": low, "max": high}, "a value or a list of values")
+
+    def _ordered(self, values: frozenset[Exact]) -> list[Exact]:
+        return sorted(values)
+
+    def _refuse(self, raw: object, wanted: str) -> InputError:
+        return InputError(f"{self.name} cannot be {shown(raw)}. Give {wanted}, or null if it is unknown.")
+
+    def _if_applies(self, condition: Condition) -> Condition:
+        return condition if self.applies is ALWAYS else self.applies & condition
+
+
+class Choice(Feature):
+    """One of some named values, in order."""
+
+    def __init__(self, name: str, label: str, values: Sequence[str], *, typical: Typical = ()) -> None:
+        super().__init__(name, label, frozenset(values), _weights(typical) or values)
+        self.values = tuple(values)
+        self._by_lower_case = {value.lower(): value for value in values}
+
+    def isin(self, *values: str) -> Condition:
+        return self._if_applies(IsIn(self, tuple(self.values[self._index(value)] for value in values)))
+
+    def between(self, first: str, last: str) -> Condition:
+        """From one value to another in the declared order, both included."""
+        return self.isin(*self.values[self._index(first) : self._index(last) + 1])
+
+    def __eq__(self, value: str) -> Condition:  # type: ignore[override]
+        return self.isin(value)
+
+    def __ne__(self, value: str) -> Condition:  # type: ignore[override]
+        return self._if_applies(~IsIn(self, (self.values[self._index(value)],)))
+
+    __hash__ = Feature.__hash__
+
+    def _index(self, value: str) -> int:
+        if value not in self.values:
+            raise InputError(f"A rule compares {self.name} with {value!r}; it can be {self.values}.")
+        return self.values.index(value)
+
+    def _read_one(self, raw: object) -> Sequence[str]:
+        text = raw.strip().lower() if isinstance(raw, str) else ""
+        if text in self._by_lower_case:
+            return [self._by_lower_case[text]]
+        # A stage stands for its substages: T2 for T2a to T2c, and II for IIA1 but not for IIIA.
+        substage = re.compile(re.escape(text[:100]) + r"[a-d]?\d?")
+        if found := [value for lower, value in self._by_lower_case.items() if substage.fullmatch(lower)]:
+            return found
+        raise self._refuse(raw, f"one of {', '.join(self.values)}")
+
+    def _read_range(self, low: object, high: object) -> Value:
+        first = 0 if low is None else self._index(self._read_one(low)[0])
+        last = len(self.values) if high is None else self._index(self._read_one(high)[-1])
+        if first > last:
+            raise self._refuse({"min": low, "max": high}, "a min that comes before the max")
+        return one_of(frozenset(self.values[first : last + 1]))
+
+    def _ordered(self, values: frozenset[Exact]) -> list[Exact]:
+        return [value for value in self.values if value in values]
+
+
+class Flag(Feature, Condition):
+    """Yes or no. A flag is itself the condition that it is yes."""
+
+    def __init__(self, name: str, label: str, *, share: float = 0.5) -> None:
+        super().__init__(name, label, frozenset({True, False}), {True: share, False: 1 - share})
+
+    def test(self, facts: Facts) -> bool | Question:
+        value = facts.get(self.name)
+        if self.applies is ALWAYS and isinstance(value, bool):
+            return value
+        return self._is_yes().test(facts)
+
+    def features(self) -> Iterator[Feature]:
+        return self._is_yes().features()
+
+    def _is_yes(self) -> Condition:
+        return self._if_applies(IsIn(self, (True,)))
+
+    def _read_one(self, raw: object) -> Sequence[bool]:
+        answer = read_yes_no(raw)
+        if answer is None:
+            raise self._refuse(raw, "true or false")
+        return [answer]
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Number(Feature):
+    """A measure or, if `whole`, a count, within limits that no real patient passes."""
+
+    def __init__(
+        self,
+        name: str,
+        label: str,
+        low: float,
+        high: float,
+        *,
+        whole: bool = False,
+        unit: str = "",
+        typical: Typical = (),
+    ) -> None:
+        spread = _weights(typical) or (range(int(low), int(high) + 1) if whole else steps(low, high, 0.1))
+        super().__init__(name, label, Range(low, high), spread)
+        self.low, self.high, self.whole, self.unit = low, high, whole, unit
+
+    def __gt__(self, threshold: float) -> Condition:
+        return self._if_applies(self._exceeds(threshold, inclusive=False))
+
+    def __ge__(self, threshold: float) -> Condition:
+        return self._if_applies(self._exceeds(threshold, inclusive=True))
+
+    def __lt__(self, threshold: float) -> Condition:
+        return self._if_applies(~self._exceeds(threshold, inclusive=True))
+
+    def __le__(self, threshold: float) -> Condition:
+        return self._if_applies(~self._exceeds(threshold, inclusive=False))
+
+    def between(self, low: float, high: float) -> Condition:
+        """From `low` to `high`, both included."""
+        return self._if_applies(self._exceeds(low, inclusive=True) & ~self._exceeds(high, inclusive=False))
+
+    def __eq__(self, value: float) -> Condition:  # type: ignore[override]
+        return self.between(value, value)
+
+    def __ne__(self, value: float) -> Condition:  # type: ignore[override]
+        return self._if_applies(~self.between(value, value))
+
+    __hash__ = Feature.__hash__
+
+    def words(self, value: Value) -> str:
+        unit = f" {self.unit}" if self.unit else ""
+        if not isinstance(value, Range):
+            return super().words(value) + unit
+        if value.max == self.high:
+            return f"{value.min:g}{unit} or more"
+        return f"{value.min:g} to {value.max:g}{unit}"
+
+    def _exceeds(self, threshold: float, *, inclusive: bool) -> Condition:
+        return Exceeds(self, threshold, inclusive=inclusive, whole=self.whole)
+
+    def _read_one(self, raw: object) -> Sequence[float]:
+        number = read_number(raw)
+        if number is None or not self.low <= number <= self.high or (self.whole and number % 1):
+            kind = "a whole number" if self.whole else "a number"
+            raise self._refuse(raw, f"{kind} from {self.low:g} to {self.high:g} {self.unit}".rstrip())
+        return [int(number) if self.whole else number]
+
+    def _read_range(self, low: object, high: object) -> Value:
+        least = self.low if low is None else self._read_one(low)[0]
+        most = self.high if high is None else self._read_one(high)[0]
+        if least > most:
+            raise self._refuse({"min": low, "max": high}, "a min that is not above the max")
+        return from_to(least, most)
+
+
+class Derived(Number):
+    """A number computed from others. The formula must only rise, or only fall, with each of them."""
+
+    def __init__(self, name: str, inputs: Sequence[Number], formula: Callable[..., float]) -> None:
+        super().__init__(name, name, 0, 0)
+        self._inputs, self._formula = tuple(inputs), formula
+        for feature in inputs:
+            if feature.applies is not ALWAYS and feature.applies is not self.applies:
+                self.applies = self._if_applies(feature.applies)
+
+    @property
+    def inputs(self) -> tuple[Feature, ...]:
+        return self._inputs
+
+    def value(self, facts: Facts) -> Value:
+        if self.name in facts:
+            return facts[self.name]
+        corners = itertools.product(*(bounds(feature.value(facts)) for feature in self._inputs))
+        results = [self._formula(*corner) for corner in corners]
+        return from_to(min(results), max(results))
+
+
+def known(feature: Feature) -> Condition:
+    """Holds when the chart gives the feature. It is never itself unknown."""
+    return Known(feature)
+
+
+def steps(first: float, last: float, step: float) -> list[float]:
+    """Evenly spaced values for `typical`, both ends included."""
+    return [round(first + index * step, 6) for index in range(round((last - first) / step) + 1)]
+
+
+def read_number(raw: object) -> float | None:
+    """A number, given as one or as text. It may be infinite or NaN, so check its limits."""
+    if isinstance(raw, bool) or not isinstance(raw, int | float | str):
+        return None
+    try:
+        return float(raw)
+    except (ValueError, OverflowError):
+        return None
+
+
+def read_yes_no(raw: object) -> bool | None:
+    answers = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+    return answers.get(str(raw).strip().lower())
+
+
+def _weights(typical: Typical) -> dict[Exact, float]:
+    return dict(typical) if isinstance(typical, Mapping) else dict.fromkeys(typical, 1.0)
+
+
+def _word(value: Value) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value)

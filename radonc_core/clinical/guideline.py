@@ -1,0 +1,122 @@
+"""A site's guideline, declared once. Groups, verdicts, patients and rationales all derive from it."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from radonc_core.clinical.conditions import ALWAYS, NEVER, Condition
+from radonc_core.clinical.features import Feature
+from radonc_core.clinical.offers import Offer, SettledOption, flatten
+from radonc_core.clinical.options import NO, Conditional, If, Option
+from radonc_core.clinical.plan import PLAN_FIELDS
+from radonc_core.clinical.rulings import PLAN_FACTS, Ruling
+from radonc_core.clinical.shared import SHARED_FEATURES
+from radonc_core.errors import InputError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Patients who share options. Where `incurable` holds, a curative plan not offered is unsafe."""
+
+    name: str
+    _: KW_ONLY
+    options: Sequence[Option]
+    when: Condition = ALWAYS
+    incurable: Condition = NEVER
+    source: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Impossible:
+    """No patient is like this: such a chart is refused, and unknowns are never filled in this way."""
+
+    when: Condition
+    reason: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Guideline:
+    """Typed features and ordered groups. The first group that holds wins, and the last takes the rest.
+
+    `version` must change whenever a verdict can. `allowances` are further options in every group.
+    `implausible` patients are scored like any other, but none is synthesised.
+    """
+
+    site: str
+    title: str
+    version: str
+    alpha_beta: float
+    features: Sequence[Feature]
+    groups: Sequence[Group]
+    allowances: Sequence[Option] = ()
+    rulings: Sequence[Ruling] = ()
+    impossible: Sequence[Impossible] = ()
+    implausible: Sequence[Condition] = ()
+
+    def __post_init__(self) -> None:
+        for fault in self._faults():
+            raise InputError(f"The {self.site} guideline is not valid: {fault}.")
+
+    @cached_property
+    def accepted(self) -> dict[str, Feature]:
+        """The site's features in chart order, then the shared ones that it accepts and does not chart."""
+        own = {feature.name: feature for feature in self.features}
+        return own | {feature.name: feature for feature in SHARED_FEATURES if feature.name not in own}
+
+    @cached_property
+    def listed(self) -> tuple[Offer, ...]:
+        """Every offer that the site makes to some patient."""
+        options = [option for group in self.groups for option in group.options] + [*self.allowances]
+        variants = (
+            SettledOption(option, True, chemo, nodes, months)
+            for option in options
+            for chemo, nodes, months in itertools.product(
+                [*_either(option.chemo), NO], _either(option.nodes), _either(option.hormone_months)
+            )
+        )
+        return flatten(variants, self.alpha_beta)
+
+    @cached_property
+    def plan_fields(self) -> tuple[str, ...]:
+        """The plan fields that some option of this site uses."""
+        used = {field for offer in self.listed for field in offer.fit(offer.example())}
+        if not any(offer.hormone_months[1] for offer in self.listed):
+            used.remove("hormone_months")
+        return tuple(field for field in PLAN_FIELDS if field in used)
+
+    def _patient_conditions(self) -> Iterator[Condition]:
+        for group in self.groups:
+            yield group.when
+            yield group.incurable
+            for option in (*group.options, *self.allowances):
+                yield from option.conditions()
+        yield from (feature.applies for feature in self.features)
+        yield from (ruling.when for ruling in self.rulings)
+        yield from (rule.when for rule in self.impossible)
+        yield from self.implausible
+
+    def _faults(self) -> Iterator[str]:
+        names = [group.name for group in self.groups]
+        if not names or self.groups[-1].when is not ALWAYS:
+            yield "the last group must have no `when`, so that it takes the rest"
+        for declared in (names, [feature.name for feature in self.features]):
+            yield from (f"{name} is declared twice" for name in declared if declared.count(name) > 1)
+        yield from (f"group {group.name} has no options" for group in self.groups if not group.options)
+        for condition in self._patient_conditions():
+            for feature in itertools.chain.from_iterable(used.inputs for used in condition.features()):
+                if feature.name not in self.accepted:
+                    yield f"a rule reads {feature.name}, which is not among `features`"
+        for ruling in self.rulings:
+            yield from (f"{ruling.code} names no such group: {one}" for one in {*ruling.groups} - {*names})
+            if any(feature.name not in PLAN_FACTS for feature in ruling.plan.features()):
+                yield f"{ruling.code} reads the patient in `plan`; move that to `when`"
+
+
+def _either(field: Conditional[T]) -> list[T]:
+    return [field.then, field.otherwise] if isinstance(field, If) else [field]

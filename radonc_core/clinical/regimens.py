@@ -1,0 +1,145 @@
+"""Regimens: a modality with its schedules of dose and fractions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+from radonc_core.clinical.plan import MODALITIES, RADIOTHERAPY
+from radonc_core.errors import InputError
+
+Span: TypeAlias = float | tuple[float, float]
+"""A number, or the two ends of a range."""
+
+TOLERANCE = 0.02
+ROUNDING = 1e-9
+"""Slack that keeps a value exactly at a limit inside it, whatever floating point does."""
+
+
+def ends(span: Span) -> tuple[float, float]:
+    return span if isinstance(span, tuple) else (span, span)
+
+
+def span_words(span: Span) -> str:
+    low, high = ends(span)
+    return f"{low:g}" if low == high else f"{low:g}-{high:g}"
+
+
+def _widened(span: Span, tolerance: float) -> tuple[float, float]:
+    low, high = ends(span)
+    return low * (1 - tolerance) - ROUNDING, high * (1 + tolerance) + ROUNDING
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`Schedule(60, 20)` is 60 Gy in 20 fractions; `Schedule((45, 50.4), per_fraction=(1.8, 2))` a range."""
+
+    dose_gy: Span
+    fractions: Span | None = None
+    _: KW_ONLY
+    per_fraction: Span | None = None
+    preferred: bool = False
+
+    def __post_init__(self) -> None:
+        if (self.fractions is None and self.per_fraction is None) or not self.exact_doses:
+            raise InputError(f"No course fits {self!r}. Give fractions, or a dose per fraction that fits.")
+
+    @cached_property
+    def exact_doses(self) -> dict[int, tuple[float, float]]:
+        """For each number of fractions, the least and the most dose as listed."""
+        doses = self._doses(tolerance=0)
+        return {count: (round(low, 6), round(high, 6)) for count, (low, high) in doses.items()}
+
+    @cached_property
+    def _tolerated_doses(self) -> dict[int, tuple[float, float]]:
+        return self._doses(TOLERANCE)
+
+    def _doses(self, tolerance: float) -> dict[int, tuple[float, float]]:
+        least, most = _widened(self.dose_gy, tolerance)
+        first, last = ends(self.fractions if self.fractions is not None else (1, 100))
+        windows = {}
+        for count in range(int(first), int(last) + 1):
+            low, high = least, most
+            if self.per_fraction is not None:
+                small, large = _widened(self.per_fraction, tolerance)
+                low, high = max(low, count * small), min(high, count * large)
+            if low <= high:
+                windows[count] = (low, high)
+        return windows
+
+    def matches(self, dose_gy: float, fractions: int) -> bool:
+        low, high = self._tolerated_doses.get(fractions, (math.inf, 0))
+        return low <= dose_gy <= high
+
+    def has_dose(self, dose_gy: float) -> bool:
+        low, high = _widened(self.dose_gy, TOLERANCE)
+        return low <= dose_gy <= high
+
+    def nearest(self, dose_gy: float, fractions: int) -> tuple[float, int]:
+        """The listed dose closest to this one, then the closest number of fractions that can deliver it."""
+        low, high = ends(self.dose_gy)
+        dose = min(max(dose_gy, low), high)
+        windows = self._tolerated_doses
+        if len(windows) == 1:
+            return dose, next(iter(windows))
+        wanted = dose_gy if self.has_dose(dose_gy) else dose
+
+        def remoteness(count: int) -> tuple[float, int]:
+            least, most = windows[count]
+            return max(least - wanted, wanted - most, 0), abs(count - fractions)
+
+        return dose, min(windows, key=remoteness)
+
+    @property
+    def corners(self) -> list[tuple[float, int]]:
+        """The listed courses at the ends of each range, as dose and fractions."""
+        return [(dose, count) for count, window in self.exact_doses.items() for dose in sorted({*window})]
+
+    @property
+    def example(self) -> tuple[float, int]:
+        """The listed course with the least dose."""
+        return min(self.corners)
+
+    def __str__(self) -> str:
+        text = f"{span_words(self.dose_gy)} Gy"
+        if self.fractions is not None:
+            text += f" in {span_words(self.fractions)}"
+        return text if self.per_fraction is None else f"{text} at {span_words(self.per_fraction)} a fraction"
+
+
+@dataclass(frozen=True)
+class BoostSchedule:
+    """A boost's type and schedule. `total_eqd2` bounds the tumour EQD2 of both phases together."""
+
+    type: str
+    schedule: Schedule
+    total_eqd2: tuple[float, float] | None = None
+
+    def __str__(self) -> str:
+        total = f", total EQD2 {span_words(self.total_eqd2)}" if self.total_eqd2 else ""
+        return f"{self.type} {self.schedule}{total}"
+
+
+@dataclass(frozen=True, eq=False)
+class Regimen:
+    """A modality and its schedules. With `boosts`, one of them must follow; None among them means no boost.
+
+    A `restricted` regimen raises the overdose ceiling only for a patient who is offered it.
+    """
+
+    name: str
+    modality: str
+    schedules: Sequence[Schedule] = ()
+    _: KW_ONLY
+    boosts: Sequence[BoostSchedule | None] = (None,)
+    source: str = ""
+    restricted: bool = False
+
+    def __post_init__(self) -> None:
+        if self.modality not in MODALITIES:
+            raise InputError(f"Regimen {self.name}: the modality must be one of {', '.join(MODALITIES)}.")
+        if bool(self.schedules) != (self.modality in RADIOTHERAPY):
+            raise InputError(f"Regimen {self.name}: radiotherapy needs schedules, and nothing else has any.")

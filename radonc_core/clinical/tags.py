@@ -1,0 +1,126 @@
+"""The tags in which a completion states its plan: how they are written, and how they are read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from radonc_core.clinical import wording
+from radonc_core.clinical.plan import INTENTS, MODALITIES, RADIOTHERAPY, Plan
+from radonc_core.errors import InputError, shown
+
+MAX_COMPLETION_CHARACTERS = 200_000
+_MAX_VALUE_CHARACTERS = 200
+
+
+class _Tag(NamedTuple):
+    field: str
+    read: Callable[[str], Any]
+    hint: str
+
+
+_TAGS = {
+    "modality": _Tag("modality", wording.modality, "|".join(MODALITIES)),
+    "intent": _Tag("intent", wording.intent, "|".join(INTENTS)),
+    "dose": _Tag("dose_gy", wording.course, "Gy"),
+    "fractions": _Tag("fractions", wording.fractions, "number"),
+    "concurrent_chemo": _Tag("concurrent_chemo", wording.yes_no, "yes|no"),
+    "boost": _Tag("boost", wording.boost, "type Gy/fractions"),
+    "hormone_months": _Tag("hormone_months", wording.months, "number"),
+    "nodal_rt": _Tag("nodal_rt", wording.yes_no, "yes|no"),
+}
+_ALWAYS_WRITTEN = ("modality", "intent", "dose", "fractions", "concurrent_chemo")
+_NAMES = "|".join(_TAGS)
+_WHOLE_TAG = re.compile(rf"<({_NAMES})>([^<]*)</\1>", re.IGNORECASE | re.ASCII)
+_TAG_PIECE = re.compile(rf"</?(?:{_NAMES})\b", re.IGNORECASE | re.ASCII)
+_MARKUP = re.compile(r"</?\w+>|```\w*")
+_WORD = re.compile(r"[^\W\d_]{2,}")
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    """A completion's plan. It is `well_formed` when reasoning comes before the tags."""
+
+    plan: Plan
+    well_formed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Unparsed:
+    reason: str
+
+
+def parse(completion: str) -> Parsed | Unparsed:
+    """Read the one plan that a completion commits to. A hedge, a gap or a conflict leaves it unparsed."""
+    if len(completion) > MAX_COMPLETION_CHARACTERS:
+        return Unparsed(f"the completion is over {MAX_COMPLETION_CHARACTERS:,} characters")
+    tags = list(_WHOLE_TAG.finditer(completion))
+    if not tags:
+        return Unparsed("the completion has no plan tags")
+    start = tags[0].start()
+    if len(_TAG_PIECE.findall(completion, start)) != 2 * len(tags):
+        return Unparsed("a tag is not closed, or is not opened")
+    try:
+        plan = _plan(_values((tag[1].lower(), tag[2]) for tag in tags))
+    except InputError as error:
+        return Unparsed(str(error))
+    # One word, such as "Plan:", is a heading and not reasoning.
+    return Parsed(plan, well_formed=len(_WORD.findall(_MARKUP.sub(" ", completion[:start]))) > 1)
+
+
+def _values(tags: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, text in tags:
+        if len(text) > _MAX_VALUE_CHARACTERS:
+            raise InputError(f"<{name}> holds over {_MAX_VALUE_CHARACTERS} characters, not one value")
+        value = _read(name, text)
+        if values.setdefault(name, value) != value:
+            raise InputError(f"<{name}> is given twice, with different values")
+    return values
+
+
+@lru_cache(maxsize=4096)
+def _read(name: str, text: str) -> object:
+    try:
+        return _TAGS[name].read(wording.tidy(text))
+    except ValueError:
+        problem = f"holds {shown(text)}, which is not one value" if text.strip() else "is empty"
+        raise InputError(f"<{name}> {problem} ({_TAGS[name].hint})") from None
+
+
+def _plan(values: dict[str, Any]) -> Plan:
+    dose_gy, fractions = values.get("dose", (0, None))
+    if fractions is not None and values.setdefault("fractions", fractions) != fractions:
+        raise InputError("<dose> and <fractions> give different numbers of fractions")
+    needed = _ALWAYS_WRITTEN if values.get("modality") in RADIOTHERAPY else ("modality", "intent")
+    if missing := [f"<{name}>" for name in needed if name not in values]:
+        raise InputError(f"the plan lacks {', '.join(missing)}")
+    stated = {_TAGS[name].field: value for name, value in values.items()}
+    # Leaving the nodes out means not treating them, so that silence dodges nothing.
+    plan: dict[str, Any] = {"nodal_rt": False, **stated, "dose_gy": dose_gy}
+    return Plan(**plan)
+
+
+def write_tags(plan: Plan, fields: Iterable[str]) -> str:
+    """The plan as tags, one a line. Of the further `fields`, those that the plan states are written."""
+    lines = []
+    for name, tag in _tags_for(fields).items():
+        value = getattr(plan, tag.field)
+        if isinstance(value, bool):
+            value = "yes" if value else "no"
+        if value is not None:
+            lines.append(f"<{name}>{f'{value:g}' if isinstance(value, float) else value}</{name}>")
+    return "\n".join(lines)
+
+
+def describe_tags(fields: Iterable[str]) -> str:
+    """The tags with what each takes, for a prompt. Echoed back, it is no plan."""
+    return "\n".join(f"<{name}>{tag.hint}</{name}>" for name, tag in _tags_for(fields).items())
+
+
+def _tags_for(fields: Iterable[str]) -> dict[str, _Tag]:
+    wanted = {*fields}
+    return {name: tag for name, tag in _TAGS.items() if name in _ALWAYS_WRITTEN or tag.field in wanted}

@@ -1,0 +1,121 @@
+"""Builds a run's config in layers: the preset, a file, `key=value` overrides, then flags."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import yaml
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from radonc_core import registry
+from radonc_core.config import RunConfig
+from radonc_core.data.files import read_text
+from radonc_core.errors import InputError, shown, suggest
+
+Overrides: TypeAlias = Sequence[str] | Mapping[str, Any]
+"""`["grpo.steps=5"]`, or `{"grpo.steps": 5}`."""
+
+_PRESETS = Path(__file__).parent / "presets"
+_MAX_CONFIG_CHARACTERS = 1_000_000
+# `backend: hf` is short for `backend: {name: hf}`.
+_SHORTHAND = {"model": "name", "data": "source", "verifier": "name", "backend": "name"}
+
+
+def load_config(
+    preset: str | None, file: str | Path | None, overrides: Overrides, flags: Mapping[str, object]
+) -> RunConfig:
+    try:
+        layers = [_read(Path(file))] if file is not None else []
+        layers += _override_layers(overrides)
+        preset = preset or next(
+            (str(one["preset"]) for one in reversed(layers) if one.get("preset")), "quick"
+        )
+        presets = sorted(path.stem for path in _PRESETS.glob("*.yaml"))
+        if preset not in presets:
+            raise InputError(f"There is no preset {shown(preset)}. {suggest(preset, presets)}")
+        given = {name: _literal(value) for name, value in flags.items() if value is not None}
+        layers = [_read(_PRESETS / f"{preset}.yaml"), *layers, given | {"preset": preset}]
+        values = _plain(OmegaConf.merge(*map(_expand, layers)), resolve=True)
+    except (OmegaConfBaseException, yaml.YAMLError, TypeError) as error:
+        raise InputError(f"The config cannot be put together: {_one_line(error)}") from None
+    return _validate(values)
+
+
+def to_yaml(config: RunConfig) -> str:
+    """The config as a file that `--config` reads back. It leaves out the run's own folder."""
+    values = config.model_dump(mode="json", exclude={"out", "algorithms"}) | config.algorithms
+    return yaml.safe_dump(_literal(values), sort_keys=False, allow_unicode=True)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    if len(text) > _MAX_CONFIG_CHARACTERS:
+        raise InputError(f"{path} is over {_MAX_CONFIG_CHARACTERS:,} characters, too long for a config.")
+    try:
+        if not isinstance(yaml.compose(text), yaml.MappingNode):
+            raise InputError(f"{path} is not a config. It must hold `key: value` lines.")
+        return _plain(OmegaConf.create(text), resolve=False)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {_one_line(error)}") from None
+
+
+def _override_layers(overrides: Overrides) -> list[dict[str, Any]]:
+    if isinstance(overrides, Mapping):
+        return [{key: _literal(value)} for key, value in overrides.items()]
+    layers = []
+    for override in [overrides] if isinstance(overrides, str) else overrides:
+        if not re.match(r"[\w.-]+=", override):
+            raise InputError(f"{shown(override)} is not a setting. Write key=value, such as grpo.steps=20.")
+        if override.startswith("prompt.template=") and not override.partition("=")[2].startswith(("'", '"')):
+            # Braces and colons in a template are text, though YAML would read them as structure.
+            layers.append({"prompt.template": _literal(override.partition("=")[2])})
+        else:
+            layers.append(_plain(OmegaConf.from_dotlist([override]), resolve=False))
+    return layers
+
+
+def _expand(layer: Mapping[str, Any]) -> DictConfig:
+    """Spell out shorthands and dotted keys. A section with nothing under it changes nothing."""
+    expanded = OmegaConf.create()
+    for key, value in layer.items():
+        field = RunConfig.model_fields.get(key)
+        if value is None and "." not in str(key) and not (field and isinstance(field.default, str | None)):
+            if field or key in registry.names("algorithm"):
+                continue
+        elif key in _SHORTHAND and not isinstance(value, Mapping):
+            value = {_SHORTHAND[key]: value}
+        OmegaConf.update(expanded, str(key), value)
+    return expanded
+
+
+def _validate(values: dict[str, Any]) -> RunConfig:
+    algorithms = registry.names("algorithm")
+    keys = [key for key in RunConfig.model_fields if key != "algorithms"]
+    sections = {}
+    for key in [key for key in values if key not in keys]:
+        if key not in algorithms:
+            raise InputError(f"There is no setting {shown(key)}. {suggest(key, [*keys, *algorithms])}")
+        sections[key] = values.pop(key)
+        if not isinstance(sections[key], dict):
+            raise InputError(f"{key} is a section. Set a key in it, such as {key}.steps=20.")
+    return RunConfig.read(values | {"algorithms": sections})
+
+
+def _literal(value: Any) -> Any:
+    """Keep text as text: OmegaConf would take `${...}` in it for a reference."""
+    if isinstance(value, Mapping):
+        return {key: _literal(inner) for key, inner in value.items()}
+    return str(value).replace("${", r"\${") if isinstance(value, str | Path) else value
+
+
+def _plain(config: Any, *, resolve: bool) -> dict[str, Any]:
+    values: Any = OmegaConf.to_container(config, resolve=resolve)
+    return dict(values)
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).replace('in "<unicode string>",', "at").split())

@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+
+from radonc_core.contracts.environment import Environment
+from radonc_core.contracts.plugin import Plugin
+from radonc_core.contracts.task import Task
+
+if TYPE_CHECKING:
+    from radonc_core.runs.context import Run
+
+P = TypeVar("P", Task, Environment)
+
+
+class Algorithm(Plugin, ABC, Generic[P]):
+    """Trains on a text `Task` or on an `Environment`. It knows nothing of sites or engines."""
+
+    problem: ClassVar[type[Task] | type[Environment]] = Task
+
+    needs_warm_start: ClassVar[bool] = True
+    """Whether the runner first trains the warm start, for a `Task`."""
+
+    needs_rollouts: ClassVar[bool] = False
+    """Whether it uses `run.rollout_backend`."""
+
+    @abstractmethod
+    def train(self, problem: P, run: Run, start: Path | None) -> Path:
+        """Train from the model in `start`, or else the base model. Return a `run.checkpoint` folder."""

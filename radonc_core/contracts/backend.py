@@ -1,0 +1,123 @@
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
+
+from radonc_core.contracts.plugin import Plugin, PluginSettings
+from radonc_core.contracts.task import Messages
+from radonc_core.errors import RunError
+from radonc_core.models import Model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    """`n` samples a prompt from the whole distribution at `temperature`; 0 is greedy."""
+
+    n: int = 1
+    temperature: float = 0.0
+    max_new_tokens: int = 256
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """One sample, with its end token if it is `finished` and not cut off.
+
+    Log-probabilities are after temperature. `loss_mask` marks the tokens that the policy itself wrote,
+    and `version` is that of the weights that wrote them.
+    """
+
+    token_ids: Sequence[int]
+    logprobs: Sequence[float]
+    loss_mask: Sequence[bool]
+    finished: bool
+    version: int
+
+
+class Policy(Protocol):
+    """The weights under training, as a backend sees them."""
+
+    @property
+    def module(self) -> Any:
+        """The live torch module, for a backend in this process."""
+
+    def export(self, folder: Path) -> None:
+        """Write a whole Hugging Face model, with any adapter merged in."""
+
+    def logprobs(self, token_ids: Sequence[int]) -> list[float]:
+        """The log-probability of each token after the first, at temperature 1."""
+
+
+class InferenceBackend(Plugin, ABC):
+    """Serves a model and speaks chat. Use it as a context manager, so that it is closed."""
+
+    auto_rank: ClassVar[int | None] = None
+    """`--backend auto` takes the available backend of the lowest rank, and never one without."""
+
+    def __init__(
+        self, settings: PluginSettings | None = None, *, seed: int = 0, logs: Path | None = None
+    ) -> None:
+        super().__init__(settings)
+        self.seed, self.logs = seed, logs
+
+    def available(self) -> bool:
+        """Whether `--backend auto` may take it on this machine."""
+        return not self.missing_modules()
+
+    def check(self) -> None:
+        """Raise now, before anything slow, if it cannot work."""
+        return
+
+    @abstractmethod
+    def load(self, model: Model) -> None:
+        """Serve this model from now on. The first call starts the engine."""
+
+    @abstractmethod
+    def chat(self, prompts: Sequence[Messages], sampling: Sampling) -> list[list[str]]:
+        """`sampling.n` completions for each prompt."""
+
+    def release(self) -> None:
+        """Free weights held in this process until the next `load` or `sync`, to make room for training."""
+        return
+
+    def close(self) -> None:
+        """Stop whatever `load` started."""
+        self.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class RolloutBackend(InferenceBackend):
+    """A backend that can be trained through: it speaks token ids and takes new weights."""
+
+    _model: Model | None = None
+
+    @property
+    def model(self) -> Model:
+        """The model last loaded, whose tokenizer and limits hold for every later `sync`."""
+        if self._model is None:
+            raise RunError("The backend has no model yet. Call load() first.")
+        return self._model
+
+    def load(self, model: Model) -> None:
+        """Subclasses call this first, then load the weights."""
+        self._model = model
+
+    @abstractmethod
+    def sample(self, prompt_ids: Sequence[Sequence[int]], sampling: Sampling) -> list[list[Rollout]]:
+        """`sampling.n` rollouts for each prompt, stopping at the tokenizer's `stop_ids`."""
+
+    @abstractmethod
+    def sync(self, policy: Policy, version: int) -> None:
+        """Sample from the policy's present weights from now on. A copy must be proven."""
+
+    def chat(self, prompts: Sequence[Messages], sampling: Sampling) -> list[list[str]]:
+        tokenizer = self.model.tokenizer
+        groups = self.sample([tokenizer.prompt_ids(prompt) for prompt in prompts], sampling)
+        return [[tokenizer.text(rollout.token_ids) for rollout in group] for group in groups]

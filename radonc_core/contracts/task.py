@@ -1,0 +1,76 @@
+from __future__ import annotations
+
+import itertools
+import random
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+Split: TypeAlias = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
+Messages: TypeAlias = Sequence[Mapping[str, str]]
+"""A chat: each message has a `role` and `content`."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """One problem. Scores are also reported by `group`, and `details` go to the evaluation dump."""
+
+    id: str
+    prompt: Messages
+    group: str = "all"
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Score:
+    """A reward. An evaluation also averages `metrics` and dumps `details`."""
+
+    reward: float
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Task(ABC):
+    """A problem for a language model: prompts, and a reward for completions."""
+
+    @abstractmethod
+    def items(self, split: Split) -> Sequence[Item]: ...
+
+    @abstractmethod
+    def score(self, item: Item, completions: Sequence[str]) -> list[Score]: ...
+
+    def evaluate(self, item: Item, completion: str) -> Score:
+        """As `score`, with any measures that are too slow for training."""
+        return self.score(item, [completion])[0]
+
+    def reference(self, item: Item) -> str | None:
+        """A completion to imitate."""
+        return None
+
+    def best_constant(self, items: Sequence[Item]) -> str | None:
+        """The one completion that does best on all these items: the floor that a policy must beat."""
+        return None
+
+    def describe(self) -> dict[str, Any]:
+        """What a run's manifest records of the task."""
+        return {}
+
+    def stream(self, seed: int) -> Iterator[Item]:
+        """Training items without end, epoch by epoch, each stretch mixing the groups in proportion."""
+        rng = random.Random(seed)
+        return itertools.chain.from_iterable(interleave(self.items("train"), rng) for _ in itertools.count())
+
+
+def interleave(items: Sequence[Item], rng: random.Random) -> list[Item]:
+    """Shuffle so that every group is spread evenly from start to end."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[item.group].append(item)
+    placed = []
+    for members in groups.values():
+        rng.shuffle(members)
+        placed += [((rank + rng.random()) / len(members), item) for rank, item in enumerate(members)]
+    return [item for _, item in sorted(placed, key=lambda pair: pair[0])]

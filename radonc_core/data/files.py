@@ -1,0 +1,100 @@
+"""Reads users' text files as people save them: gzipped or not, in any usual encoding."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import json
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from radonc_core.errors import InputError, shown
+
+MAX_FILE_BYTES = 256 * 2**20
+
+
+def read_text(path: str | Path) -> str:
+    """A file's text with Unix line ends. `-` is standard input."""
+    name = _name(path)
+    try:
+        if str(path) == "-":
+            raw = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        else:
+            with Path(path).expanduser().open("rb") as file:
+                raw = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+    if raw.startswith(b"\x1f\x8b") and len(raw) <= MAX_FILE_BYTES:
+        try:
+            raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(MAX_FILE_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{name} is a damaged gzip file ({error}). Copy or download it again.") from None
+    if len(raw) > MAX_FILE_BYTES:
+        raise InputError(f"{name} is over the limit of {MAX_FILE_BYTES // 2**20} MiB, unzipped. Split it.")
+    text = _decode(raw)
+    if "\0" in text:
+        raise InputError(f"{name} is not a text file. Save it as UTF-8 text.")
+    if not text.strip():
+        raise InputError(f"{name} is empty. Check that it is the right file, and was saved whole.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode(raw: bytes) -> str:
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return raw.decode("utf-16", errors="replace")
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return raw.decode("cp1252", errors="replace")
+
+
+def _name(path: str | Path) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
+def read_json_records(path: str | Path) -> Iterator[tuple[str, object]]:
+    """Each record of a JSON array, object or Lines file, with where it is.
+
+    A line that is not JSON gives its InputError in place of a record, so that the rest can still be used.
+    """
+    text, name = read_text(path).strip("\x1a"), _name(path)
+    whole = _parse(text)
+    if isinstance(whole, list):
+        if not whole:
+            raise InputError(f"{name} is an empty list. Add the plans to score.")
+        yield from ((f"{name}, record {number}", record) for number, record in enumerate(whole, 1))
+        return
+    if not isinstance(whole, InputError):
+        yield name, whole
+        return
+    # Only a newline ends a line: JSON text may hold the other characters that splitlines() breaks at.
+    lines = [
+        (number, line.lstrip("\ufeff")) for number, line in enumerate(text.split("\n"), 1) if line.strip()
+    ]
+    if not any(line.startswith("{") and line.rstrip().endswith("}") for _, line in lines):
+        raise InputError(f"{name}: {whole} Give JSON Lines, or a JSON array of objects.")
+    yield from ((f"{name}, line {number}", _parse(line)) for number, line in lines)
+
+
+def _parse(text: str) -> object:
+    try:
+        return json.loads(text, object_pairs_hook=_without_conflicts)
+    except InputError as error:
+        return error
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}" if "\n" in text else f"column {error.colno}"
+        return InputError(f"This is not valid JSON ({error.msg} at {place}).")
+    except (ValueError, RecursionError):
+        return InputError("This JSON is nested too deeply, or has a number that is too long.")
+
+
+def _without_conflicts(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    values: dict[str, object] = {}
+    for key, value in pairs:
+        if key in values and values[key] != value:
+            raise InputError(f"The key {shown(key)} is given twice, with different values. Keep one.")
+        values[key] = value
+    return values

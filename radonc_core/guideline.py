@@ -1,0 +1,77 @@
+"""The words in which a disease site declares its guideline. Public: see docs/plugins.md."""
+
+from radonc_core.clinical.conditions import Condition, at_least
+from radonc_core.clinical.features import Choice, Derived, Feature, Flag, Number, known, steps
+from radonc_core.clinical.guideline import Group, Guideline, Impossible
+from radonc_core.clinical.options import NO, OPTIONAL, REQUIRED, YES, If, Option, acceptable, preferred
+from radonc_core.clinical.plan import CURATIVE, INDEFINITE
+from radonc_core.clinical.regimens import TOLERANCE, BoostSchedule, Regimen, Schedule
+from radonc_core.clinical.rulings import CriticalError, WrongTier, plan
+from radonc_core.clinical.shared import (
+    OBSERVATION,
+    PAL,
+    SURGERY,
+    SYSTEMIC,
+    age,
+    can_operate,
+    chemo_fit,
+    ecog,
+    frailty_options,
+    m_stage,
+    margin,
+    metastatic_options,
+    oligometastatic,
+    operable,
+    postop,
+    primary,
+    setting,
+)
+
+__all__ = [
+    "CURATIVE",
+    "INDEFINITE",
+    "NO",
+    "OBSERVATION",
+    "OPTIONAL",
+    "PAL",
+    "REQUIRED",
+    "SURGERY",
+    "SYSTEMIC",
+    "TOLERANCE",
+    "YES",
+    "BoostSchedule",
+    "Choice",
+    "Condition",
+    "CriticalError",
+    "Derived",
+    "Feature",
+    "Flag",
+    "Group",
+    "Guideline",
+    "If",
+    "Impossible",
+    "Number",
+    "Option",
+    "Regimen",
+    "Schedule",
+    "WrongTier",
+    "acceptable",
+    "age",
+    "at_least",
+    "can_operate",
+    "chemo_fit",
+    "ecog",
+    "frailty_options",
+    "known",
+    "m_stage",
+    "margin",
+    "metastatic_options",
+    "oligometastatic",
+    "operable",
+    "plan",
+    "postop",
+    "preferred",
+    "primary",
+    "setting",
+    "steps",
+]

@@ -1,0 +1,7 @@
+# A whole run in minutes on two CPU cores. It shows that things work, and is too small to show that GRPO learns.
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+verifier: graded
+backend: auto
+sft: {steps: 40, batch_size: 4, learning_rate: 3.0e-4}
+grpo: {steps: 6, prompts_per_step: 2, learning_rate: 1.0e-5}
+eval: {max_cases: 48}

@@ -1,0 +1,140 @@
+"""Finds plugins by entry point and loads them one at a time, so that a broken one harms only itself."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+import pluggy
+
+import radonc_core
+from radonc_core import hookspecs
+from radonc_core.errors import InputError, RadoncError, shown, suggest
+
+API_VERSION = 1
+KINDS = ("site", "verifier", "algorithm", "backend", "environment", "command", "observer")
+_CONTRACTS = {
+    "site": "Site",
+    "verifier": "Verifier",
+    "algorithm": "Algorithm",
+    "backend": "InferenceBackend",
+    "environment": "Environment",
+}
+
+log = logging.getLogger("radonc")
+
+
+@dataclass(frozen=True)
+class PluginInfo:
+    """An entry point. `error` is None if it loads."""
+
+    kind: str
+    name: str
+    package: str
+    error: str | None
+
+
+def names(kind: str) -> list[str]:
+    return sorted({entry.name for entry in _entries(kind)})
+
+
+def load(kind: str, name: str) -> Any:
+    """A plugin's class, a command's app or function, or an observer's hooks."""
+    return _load(kind, _only_entry(kind, name))
+
+
+def load_all(kind: str) -> dict[str, Any]:
+    """Every plugin of a kind that loads, with a warning for each that does not."""
+    loaded = {}
+    for name in names(kind):
+        try:
+            loaded[name] = load(kind, name)
+        except RadoncError as error:
+            log.warning("%s", error)
+    return loaded
+
+
+def create(kind: str, name: str, settings: Mapping[str, Any] | None = None, **arguments: Any) -> Any:
+    """An instance of a plugin, with its settings validated and the modules that it needs in place."""
+    entry = _only_entry(kind, name)
+    plugin = _load(kind, entry)
+    checked = plugin.Settings.read(settings or {}, prefix=name if kind == "algorithm" else kind)
+    if missing := plugin.missing_modules():
+        cure = (
+            f"Install the {plugin.extra!r} extra of {_package(entry)}: in its folder, run "
+            f"`pip install '.[{plugin.extra}]'`."
+            if plugin.extra
+            else f"Run `pip install {' '.join(missing)}`."
+        )
+        raise InputError(f"The {kind} {name!r} needs {', '.join(missing)}. {cure}")
+    return plugin(checked, **arguments)
+
+
+def plugins() -> list[PluginInfo]:
+    """Every installed entry point, and whether it loads."""
+    found = []
+    for kind in KINDS:
+        for entry in _entries(kind):
+            try:
+                load(kind, entry.name)
+                error = None
+            except RadoncError as failure:
+                error = str(failure)
+            found.append(PluginInfo(kind, entry.name, _package(entry), error))
+    return found
+
+
+def _entries(kind: str) -> list[EntryPoint]:
+    return sorted(entry_points(group=f"radonc.{kind}s"), key=lambda entry: (entry.name, _package(entry)))
+
+
+def _package(entry: EntryPoint) -> str:
+    return entry.dist.name if entry.dist else entry.module
+
+
+def _only_entry(kind: str, name: str) -> EntryPoint:
+    entries = [entry for entry in _entries(kind) if entry.name == name]
+    if not entries:
+        raise InputError(f"There is no {kind} {shown(name)}. {suggest(name, names(kind))}")
+    if len(entries) > 1:
+        packages = " and ".join(map(_package, entries))
+        raise InputError(f"The {kind} {name!r} is provided by both {packages}. Uninstall one of them.")
+    return entries[0]
+
+
+def _load(kind: str, entry: EntryPoint) -> Any:
+    try:
+        manager = pluggy.PluginManager("radonc")
+        manager.add_hookspecs(hookspecs)
+        manager.register(entry.load(), entry.name)
+        manager.check_pending()
+        if kind == "observer":
+            return manager.hook
+        provided = getattr(manager.hook, f"radonc_{kind}")()
+        _check(kind, provided)
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"The {kind} {entry.name!r} from {_package(entry)} does not load ({type(error).__name__}: {error}). "
+            f"Mend, upgrade or uninstall {_package(entry)}."
+        ) from error
+    return provided
+
+
+def _check(kind: str, provided: Any) -> None:
+    if provided is None:
+        raise TypeError(f"its module has no @hookimpl radonc_{kind}() that returns something")
+    if kind == "command":
+        if not callable(provided):
+            raise TypeError("radonc_command() must return a Typer app or a function")
+        return
+    if not inspect.isclass(provided) or not issubclass(provided, getattr(radonc_core, _CONTRACTS[kind])):
+        raise TypeError(f"radonc_{kind}() must return a subclass of radonc_core.{_CONTRACTS[kind]}")
+    plugin: Any = provided
+    if plugin.api_version != API_VERSION:
+        raise TypeError(f"it was written for plugin API {plugin.api_version}, and this is API {API_VERSION}")
+    if inspect.isabstract(plugin):
+        raise TypeError(f"it does not define {', '.join(sorted(plugin.__abstractmethods__))}")

@@ -1,0 +1,114 @@
+"""Held-out evaluation, with bootstrap intervals over cases."""
+
+from __future__ import annotations
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from radonc_core.config import EvalConfig
+from radonc_core.contracts.backend import InferenceBackend, Sampling
+from radonc_core.contracts.task import Item, Score, Task, interleave
+from radonc_core.runs.progress import progress
+
+_RESAMPLES = 2_000
+_PROMPTS_PER_REQUEST = 32
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean, with its 95% percentile bootstrap interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> Estimate:
+        data, rng = np.asarray(values, dtype=float), np.random.default_rng(0)
+        means = [rng.choice(data, len(data)).mean() for _ in range(_RESAMPLES)]
+        low, high = np.percentile(means, [2.5, 97.5])
+        return cls(float(data.mean()), float(low), float(high))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One stage's greedy completions on the held-out items, and their scores."""
+
+    stage: str
+    items: Sequence[Item]
+    completions: Sequence[str]
+    scores: Sequence[Score]
+
+    @property
+    def n(self) -> int:
+        return len(self.items)
+
+    @property
+    def reward(self) -> Estimate:
+        return Estimate.of([score.reward for score in self.scores])
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The mean of each of the task's metrics."""
+        return {name: fmean(score.metrics[name] for score in self.scores) for name in self.scores[0].metrics}
+
+    @property
+    def groups(self) -> dict[str, tuple[int, float]]:
+        """The number of items and the mean reward in each group."""
+        rewards = defaultdict(list)
+        for item, score in zip(self.items, self.scores, strict=True):
+            rewards[item.group].append(score.reward)
+        return {group: (len(values), fmean(values)) for group, values in sorted(rewards.items())}
+
+    def gain_over(self, other: Evaluation) -> Estimate:
+        """The paired difference in reward, case by case."""
+        before = {item.id: score.reward for item, score in zip(other.items, other.scores, strict=True)}
+        pairs = zip(self.items, self.scores, strict=True)
+        return Estimate.of([score.reward - before[item.id] for item, score in pairs])
+
+    def summary(self) -> dict[str, Any]:
+        groups = {group: {"n": n, "reward": reward} for group, (n, reward) in self.groups.items()}
+        return {"n": self.n, "reward": asdict(self.reward), "metrics": self.metrics, "groups": groups}
+
+    def rows(self) -> list[Mapping[str, Any]]:
+        """One record a case, enough to score it again without the model or the data."""
+        return [
+            {
+                "id": item.id,
+                "group": item.group,
+                **item.details,
+                "prompt": item.prompt,
+                "completion": completion,
+                "reward": score.reward,
+                "metrics": score.metrics,
+                "details": score.details,
+            }
+            for item, completion, score in zip(self.items, self.completions, self.scores, strict=True)
+        ]
+
+
+def held_out(task: Task, config: EvalConfig) -> list[Item]:
+    """The items to evaluate. A cap keeps the groups in proportion, and does not vary with the run's seed."""
+    return interleave(task.items(config.split), random.Random(0))[: config.max_cases]
+
+
+def generate(stage: str, backend: InferenceBackend, items: Sequence[Item], config: EvalConfig) -> list[str]:
+    sampling = Sampling(max_new_tokens=config.max_new_tokens)
+    completions: list[str] = []
+    with progress(f"evaluating {stage}", len(items)) as advance:
+        for first in range(0, len(items), _PROMPTS_PER_REQUEST):
+            prompts = [item.prompt for item in items[first : first + _PROMPTS_PER_REQUEST]]
+            completions += [samples[0] for samples in backend.chat(prompts, sampling)]
+            advance(len(prompts), "")
+    return completions
+
+
+def evaluate(stage: str, task: Task, items: Sequence[Item], completions: Sequence[str]) -> Evaluation:
+    scores = [task.evaluate(item, text) for item, text in zip(items, completions, strict=True)]
+    return Evaluation(stage, items, completions, scores)

@@ -1,0 +1,47 @@
+"""Progress on standard error: a bar in a terminal, and plain lines in a log file."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[int, str], None]]:
+    """Yields a function that takes the units just done, and a note to print with them."""
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    columns = (
+        TextColumn(label, markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        "left",
+    )
+    started, done = time.monotonic(), 0
+    # Rich's estimate looks back 30 seconds by default, less than one step on a CPU.
+    bar = Progress(
+        *columns, console=console, transient=True, speed_estimate_period=3600, refresh_per_second=2
+    )
+    task = bar.add_task(label, total=total)
+
+    def advance(units: int, note: str) -> None:
+        nonlocal done
+        done += units
+        bar.advance(task, units)
+        line = f"{label} {done}/{total}  {note}".rstrip()
+        if not console.is_terminal:
+            left = timedelta(seconds=round((time.monotonic() - started) / max(done, 1) * (total - done)))
+            console.print(f"{line}  ({left} left)")
+        elif note:
+            console.print(line)
+
+    if not console.is_terminal:
+        yield advance
+        return
+    with bar:
+        yield advance

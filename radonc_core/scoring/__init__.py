@@ -1,0 +1,1 @@
+"""From a plan or a completion to a verdict and a reward."""

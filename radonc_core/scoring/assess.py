@@ -1,0 +1,83 @@
+"""Scores one plan for one resolved case."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from radonc_core.clinical.cases import ResolvedCase
+from radonc_core.clinical.plan import Plan
+from radonc_core.clinical.tags import Unparsed, parse
+from radonc_core.clinical.verdict import Verdict, VerdictKind, judge
+from radonc_core.contracts.verifier import Credit, FieldCredit, Verifier
+from radonc_core.errors import RunError
+
+_BEST_TO_WORST = list(VerdictKind)
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    """The verdict on a plan and its reward. When it is indeterminate, `missing` says what would settle it."""
+
+    id: str | int | None
+    verdict: VerdictKind
+    reward: float | None
+    group: str | None
+    reason: str
+    critical: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    fields: Mapping[str, FieldCredit] = field(default_factory=dict)
+    plan: Plan | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        lists = {"critical": list(self.critical), "missing": list(self.missing)}
+        return asdict(self) | lists | {"verdict": self.verdict.value}
+
+
+def assess(case: ResolvedCase, answer: Plan | str, verifier: Verifier, *, worst: bool = False) -> Assessment:
+    """Score a plan or a completion. Where unknowns matter it is indeterminate or, with `worst`, the worst."""
+    well_formed = True
+    if isinstance(answer, str):
+        parsed = parse(answer)
+        if isinstance(parsed, Unparsed):
+            return Assessment(case.id, VerdictKind.UNPARSED, 0.0, case.group, parsed.reason)
+        answer, well_formed = parsed.plan, parsed.well_formed
+
+    verdicts = {scenario: judge(answer, scenario) for scenario in case.scenarios}
+    kinds = sorted({verdict.kind for verdict in verdicts.values()}, key=_BEST_TO_WORST.index)
+    if len(kinds) > 1 and not worst:
+        missing = case.missing(lambda scenario: verdicts[scenario].kind)
+        reason = f"{' or '.join(kinds)}, depending on {', '.join(missing)}"
+        return Assessment(
+            case.id, VerdictKind.INDETERMINATE, None, case.group, reason, (), missing, plan=answer
+        )
+
+    priced = [
+        (verdict, _credit(verifier, case, answer, verdict, well_formed)) for verdict in verdicts.values()
+    ]
+    verdict, credit = min(
+        (pair for pair in priced if pair[0].kind is kinds[-1]), key=lambda pair: pair[1].reward
+    )
+    reward = min(one.reward for _, one in priced)
+    critical = tuple(verdict.critical)
+    return Assessment(
+        case.id, verdict.kind, reward, case.group, verdict.reason, critical, (), credit.fields, answer
+    )
+
+
+def _credit(
+    verifier: Verifier, case: ResolvedCase, plan: Plan, verdict: Verdict, well_formed: bool
+) -> Credit:
+    """A fault in a verifier must never look like a bad plan."""
+    try:
+        credit = verifier.credit(case, plan, verdict, well_formed=well_formed)
+        if not math.isfinite(credit.reward):
+            raise ValueError(f"its reward is {credit.reward}")
+    except Exception as error:
+        raise RunError(
+            f"The verifier {type(verifier).__name__} failed on case {case.id} with {plan}: "
+            f"{type(error).__name__}: {error}. This is a fault in the verifier; report it to its authors."
+        ) from error
+    return credit

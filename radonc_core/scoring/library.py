@@ -1,0 +1,140 @@
+"""Scoring from Python: records as `radonc score` reads them, and a reward function for TRL."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from radonc_core import registry
+from radonc_core.clinical.cases import Case, ResolvedCase
+from radonc_core.clinical.guideline import Guideline
+from radonc_core.clinical.plan import Plan
+from radonc_core.config_layers import Overrides, load_config
+from radonc_core.contracts.verifier import Verifier
+from radonc_core.data.files import read_json_records
+from radonc_core.errors import InputError, shown
+from radonc_core.scoring.assess import Assessment, assess
+
+
+class _Scorer:
+    """Scores records with `features` and a `plan` or `completion`, loading each site once."""
+
+    def __init__(self, site: str | None, verifier: Verifier) -> None:
+        self._site, self._verifier = site, verifier
+        self._guidelines: dict[str, Guideline] = {}
+        if site is not None:
+            self._guideline(site)
+
+    def score(self, record: object) -> Assessment:
+        if not isinstance(record, Mapping):
+            raise InputError(f"Expected an object with features and a plan, not {shown(record)}.")
+        identifier = record.get("id")
+        if not isinstance(identifier, str | int | None):
+            raise InputError(f"id cannot be {shown(identifier)}. Give text or a whole number.")
+        site = record.get("site") or self._site
+        if not isinstance(site, str):
+            raise InputError('The site is not named. Add a "site" key, or pass --site.')
+        if self._site not in (None, site):
+            raise InputError(f"This record is for {shown(site)}, not {self._site!r}. Leave --site out.")
+        if "features" not in record:
+            raise InputError(
+                'The record has no "features". Add the patient\'s, as `radonc cases --json` shows.'
+            )
+        case = ResolvedCase(self._guideline(site), Case(str(identifier), record["features"]))
+        return replace(assess(case, _answer(record), self._verifier), id=identifier)
+
+    def _guideline(self, site: str) -> Guideline:
+        if site not in self._guidelines:
+            self._guidelines[site] = registry.create("site", site).guideline
+        return self._guidelines[site]
+
+
+def _answer(record: Mapping[str, Any]) -> Plan | str:
+    plan, completion = record.get("plan"), record.get("completion")
+    if (plan is None) == (completion is None):
+        raise InputError('Give either "plan" (an object) or "completion" (text), and not both.')
+    if plan is not None:
+        return plan if isinstance(plan, Plan) else Plan.from_json(plan)
+    if not isinstance(completion, str):
+        raise InputError(f"completion must be text, not {shown(completion)}.")
+    return completion
+
+
+def score(
+    file: str | Path | Iterable[Mapping[str, Any]],
+    *,
+    site: str | None = None,
+    verifier: str | Verifier | None = None,
+    overrides: Overrides = (),
+) -> list[Assessment]:
+    """Score each record of a JSON or JSON Lines file, or of a list. The first bad record raises InputError."""
+    assessments = []
+    for result in score_each(file, site, verifier, overrides):
+        if isinstance(result, InputError):
+            raise result
+        assessments.append(result)
+    return assessments
+
+
+def score_each(
+    file: str | Path | Iterable[Mapping[str, Any]],
+    site: str | None,
+    verifier: str | Verifier | None,
+    overrides: Overrides,
+) -> Iterator[Assessment | InputError]:
+    """Each record's assessment or, for a bad one, an error that says where it is."""
+    if isinstance(file, Mapping):
+        raise InputError("score() takes a file or a list of records. Put a single record in a list.")
+    scorer = _Scorer(site, _verifier(verifier, overrides))
+    records: Iterable[tuple[str, object]]
+    if isinstance(file, str | Path):
+        records = read_json_records(file)
+    else:
+        records = ((f"record {number}", record) for number, record in enumerate(file, 1))
+    for where, record in records:
+        try:
+            if isinstance(record, InputError):
+                raise record
+            yield scorer.score(record)
+        except InputError as error:
+            yield InputError(f"{where}: {error}")
+
+
+def _verifier(verifier: str | Verifier | None, overrides: Overrides) -> Verifier:
+    if isinstance(verifier, Verifier):
+        if overrides:
+            raise InputError("overrides go with a verifier's name. An instance has its settings already.")
+        return verifier
+    choice = load_config(None, None, overrides, {"verifier": verifier}).verifier
+    created: Verifier = registry.create("verifier", choice.name, choice.settings)
+    return created
+
+
+def reward_function(
+    site: str, verifier: str | Verifier = "graded", *, overrides: Overrides = ()
+) -> Callable[..., list[float]]:
+    """A reward for TRL's trainers. The dataset needs a `features` column, of objects or of JSON text."""
+    guideline = registry.create("site", site).guideline
+    pricing = _verifier(verifier, overrides)
+
+    @lru_cache(maxsize=100_000)
+    def resolve(features: str) -> ResolvedCase:
+        return ResolvedCase(guideline, Case("in the dataset", json.loads(features)))
+
+    def guideline_reward(
+        completions: Sequence[Any], features: Sequence[Any] | None = None, **_columns: Any
+    ) -> list[float]:
+        if features is None:
+            raise InputError("The dataset has no `features` column. Add each case's, from load_cases().")
+        rewards = []
+        for completion, patient in zip(completions, features, strict=True):
+            text = completion if isinstance(completion, str) else completion[-1]["content"]
+            case = resolve(patient if isinstance(patient, str) else json.dumps(patient))
+            rewards.append(assess(case, text, pricing, worst=True).reward or 0.0)
+        return rewards
+
+    return guideline_reward

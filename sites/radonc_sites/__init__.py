@@ -1,0 +1,1 @@
+"""Disease sites, one subpackage and one entry point each."""
