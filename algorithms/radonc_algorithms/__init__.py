@@ -1,0 +1,1 @@
+"""Training algorithms. Only `radonc_algorithms.onpolicy` is public."""

@@ -1,0 +1,1 @@
+"""Inference backends, and the command that installs their engines."""

@@ -1,0 +1,77 @@
+"""Generation in this process with transformers. In training it borrows the trainer's module and copies nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import Field
+
+from radonc_core import (
+    InferenceBackend,
+    Model,
+    PluginSettings,
+    Policy,
+    Rollout,
+    RolloutBackend,
+    Sampling,
+    hookimpl,
+)
+
+
+class HFSettings(PluginSettings):
+    max_rows: int = Field(64, ge=1)
+
+
+class HF(RolloutBackend):
+    Settings = HFSettings
+    settings: HFSettings
+    requires = ("torch", "transformers")
+    extra = "train"
+    auto_rank = 100
+
+    _module: Any = None
+    _generator: Any = None
+    _version = 0
+
+    def load(self, model: Model) -> None:
+        super().load(model)
+        self._module, self._version = None, 0
+
+    def sync(self, policy: Policy, version: int) -> None:
+        self._module, self._version = policy.module, version
+
+    def release(self) -> None:
+        self._module = None
+
+    def sample(self, prompt_ids: Sequence[Sequence[int]], sampling: Sampling) -> list[list[Rollout]]:
+        import torch
+
+        from radonc_backends.hf.decoding import decode
+        from radonc_backends.limits import check_prompts
+
+        model = self.model
+        check_prompts(prompt_ids, sampling, model.vocab_size, model.context_length)
+        if self._module is None:
+            self._module = model.load()
+        if self._generator is None:
+            self._generator = torch.Generator(model.device).manual_seed(self.seed)
+        size = max(1, self.settings.max_rows // sampling.n)
+        groups = []
+        with torch.no_grad(), torch.autocast(model.device, torch.bfloat16, enabled=model.dtype == "bfloat16"):
+            for first in range(0, len(prompt_ids), size):
+                prompts = prompt_ids[first : first + size]
+                groups += decode(
+                    self._module.eval(),
+                    prompts,
+                    sampling,
+                    model.tokenizer.stop_ids,
+                    self._generator,
+                    self._version,
+                )
+        return groups
+
+
+@hookimpl
+def radonc_backend() -> type[InferenceBackend]:
+    return HF

@@ -1,0 +1,70 @@
+"""Proof that an engine holds the trainer's weights: both score one fixed sequence, and must agree."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from radonc_core import Model, RunError
+
+# Mostly plan tags, as they are what training changes most.
+_PROBE = (
+    "So the group is locally advanced.\n<modality>ebrt</modality>\n<intent>adjuvant</intent>\n<dose>45</dose>\n"
+    "<fractions>25</fractions>\n<concurrent_chemo>yes</concurrent_chemo>"
+)
+# The mean gap in log-probability that rounding alone may cause.
+_ROUNDING_GAP = {"bfloat16": 0.15, "float32": 0.002}
+_CLEAR_MOVE = 1e-3
+
+
+def probe_ids(model: Model) -> list[int]:
+    tokenizer = model.tokenizer
+    return tokenizer.prompt_ids([{"role": "user", "content": "Plan treatment."}]) + tokenizer.completion_ids(
+        _PROBE
+    )
+
+
+def score_on_disk(model: Model, token_ids: Sequence[int]) -> list[float]:
+    """The probe's scores under saved weights, by transformers."""
+    import torch
+
+    ids = torch.tensor([token_ids], device=model.device)
+    with torch.no_grad():
+        logprobs = model.load()(ids, use_cache=False).logits[0, :-1].float().log_softmax(-1)
+    scores: list[float] = logprobs.gather(-1, ids[0, 1:, None])[:, 0].tolist()
+    if model.device == "cuda":
+        torch.cuda.empty_cache()
+    return scores
+
+
+class WeightProof:
+    """Two tests, because in bfloat16 one update can move the scores by less than rounding does.
+
+    The engine must be near the trainer. And where the trainer's scores have moved since the last sync, the
+    engine's must not be exactly what they were.
+    """
+
+    def __init__(self) -> None:
+        self._last: tuple[Sequence[float], Sequence[float]] | None = None
+
+    def check(self, trainer: Sequence[float], engine: Sequence[float], *, dtype: str, what: str) -> float:
+        """Return the gap, or raise RunError."""
+        gap, allowed = _gap(trainer, engine), _ROUNDING_GAP[dtype]
+        fault = None
+        if not gap <= allowed:
+            fault = f"its scores of a fixed sequence are {gap:.3g} a token from the trainer's, and {allowed} is allowed"
+        elif self._last and _gap(trainer, self._last[0]) > _CLEAR_MOVE and _gap(engine, self._last[1]) == 0:
+            fault = "the trainer's scores of a fixed sequence changed, and its own did not"
+        if fault:
+            raise RunError(
+                f"The engine accepted {what}, and does not hold those weights: {fault}. Nothing would be learnt, so "
+                "the run stops. Check that the server runs this model and reads the same disk, or use --backend hf."
+            )
+        self._last = trainer, engine
+        return gap
+
+
+def _gap(first: Sequence[float], second: Sequence[float]) -> float:
+    if len(first) != len(second):
+        return float("inf")
+    return fmean(abs(one - other) for one, other in zip(first, second, strict=True))
