@@ -48,7 +48,7 @@ def load_config(
 def to_yaml(config: RunConfig) -> str:
     """The config as a file that `--config` reads back. It leaves out the run's own folder."""
     values = config.model_dump(mode="json", exclude={"out", "algorithms"}) | config.algorithms
-    return yaml.safe_dump(_literal(values), sort_keys=False, allow_unicode=True)
+    return OmegaConf.to_yaml(OmegaConf.create(_literal(values)))
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -7,8 +7,9 @@ only inside the methods that use them.
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,14 @@ class Model:
     def context_length(self) -> int:
         return int(getattr(self._config, "max_position_embeddings", None) or 2048)
 
+    @property
+    def plain_attention(self) -> bool:
+        """Whether its attention is known to take any mask and positions as given, which the fast paths need."""
+        config = self._config
+        return config.model_type in ("llama", "qwen2", "qwen3") and not getattr(
+            config, "sliding_window", None
+        )
+
     @cached_property
     def _config(self) -> Any:
         from transformers import AutoConfig
@@ -98,8 +107,9 @@ class Model:
 
         # On a CPU, plain attention is the faster one at a chart's length.
         options = {"attn_implementation": "eager"} if self.device == "cpu" else {}
+        folder, dtype = self.folder, dtype or self.dtype
         try:
-            module = AutoModelForCausalLM.from_pretrained(self.folder, dtype=dtype or self.dtype, **options)
+            module = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, **options)
         except Exception as error:
             raise InputError(
                 f"The model {self.name} does not load as a causal language model: {error}. "
@@ -110,19 +120,15 @@ class Model:
 
 def _download(name: str) -> Path:
     from huggingface_hub import snapshot_download
+    from tqdm.auto import tqdm
 
-    def snapshot(*, offline: bool) -> Path:
-        return Path(
-            snapshot_download(name, allow_patterns=_FILES, ignore_patterns=["*/*"], local_files_only=offline)
-        )
-
+    fetch = partial(snapshot_download, name, allow_patterns=_FILES, ignore_patterns=["*/*"])
     try:
-        try:
-            if not _fault(cached := snapshot(offline=True)):
+        with suppress(OSError):  # not cached yet
+            if not _fault(cached := Path(fetch(local_files_only=True))):
                 return cached
-        except OSError:
-            pass  # not cached yet
-        return snapshot(offline=False)
+        # A bar of our own choosing shows even where the libraries' many small ones are switched off.
+        return Path(fetch(tqdm_class=tqdm))
     except Exception as error:
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise InputError(
@@ -132,6 +138,8 @@ def _download(name: str) -> Path:
 
 
 def _fault(folder: Path) -> str | None:
+    from safetensors import SafetensorError, safe_open
+
     if not folder.is_dir():
         return "there is no such folder"
     needed = {"config.json", "tokenizer_config.json", "model.safetensors"}
@@ -139,4 +147,11 @@ def _fault(folder: Path) -> str | None:
     if index.exists():
         needed = (needed - {"model.safetensors"}) | {*json.loads(index.read_text())["weight_map"].values()}
     missing = sorted(name for name in needed if not (folder / name).exists())
-    return f"it lacks {', '.join(missing)}" if missing else None
+    if missing:
+        return f"it lacks {', '.join(missing)}"
+    for name in sorted(name for name in needed if name.endswith(".safetensors")):
+        try:
+            safe_open(folder / name, "numpy")
+        except SafetensorError:
+            return f"{name} is damaged"
+    return None

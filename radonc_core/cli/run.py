@@ -45,6 +45,7 @@ def run(
 def _prepare_process() -> None:
     """Process-wide settings, which suit the program and which the library must leave to its caller."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
     if platform.libc_ver()[0] == "glibc":
         # Keep freed memory: mapping large tensors afresh at every step costs a CPU run a third of its time.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from radonc_core.clinical.features import Feature
+from radonc_core.clinical.conditions import Question
 from radonc_core.clinical.guideline import Guideline, Impossible
 from radonc_core.clinical.scenario import Scenario, scenario_or_question
 from radonc_core.clinical.values import Facts, is_exact
@@ -26,7 +26,7 @@ class Case:
 class _Fork(NamedTuple):
     """Two ways that an unknown feature could turn out."""
 
-    feature: Feature
+    question: Question
     yes: Scenario | _Fork
     no: Scenario | _Fork
 
@@ -75,8 +75,8 @@ class ResolvedCase:
             (yes, yes_names), (no, no_names) = prune(node.yes), prune(node.no)
             if yes == no:
                 return yes, yes_names
-            asked = dict.fromkeys(feature.name for feature in node.feature.inputs)
-            return (node.feature.name, yes, no), asked | yes_names | no_names
+            asked = dict.fromkeys(feature.name for feature in node.question.feature.inputs)
+            return (repr(node.question), yes, no), asked | yes_names | no_names
 
         return tuple(name for name in prune(self._tree)[1] if not is_exact(self.features.get(name)))
 
@@ -109,7 +109,7 @@ def _explore(guideline: Guideline, facts: Facts) -> Scenario | _Fork | None:
     yes, no = (_explore(guideline, branch) for branch in found.branches(facts))
     if yes is None or no is None or yes is no:
         return no if yes is None else yes
-    return _Fork(found.feature, yes, no)
+    return _Fork(found, yes, no)
 
 
 def _possible(rules: Sequence[Impossible], facts: Facts) -> bool:

@@ -25,10 +25,11 @@ def shared_errors(plan: Plan, scenario: Scenario) -> dict[str, str]:
 def _overdose(plan: Plan, scenario: Scenario) -> str | None:
     ceilings = _ceilings(scenario)
     for index, phase in enumerate(plan.phases):
-        # A modality or phase that the site never lists is held to its highest schedule of any kind.
-        ceiling = ceilings.get((plan.modality, index, phase.continuous)) or _highest(
-            scenario, phase.continuous
+        # A modality or phase that the site does not list is held to its highest schedule of any kind.
+        highest = max(
+            (gy for (*_, continuous), gy in ceilings.items() if continuous == phase.continuous), default=0
         )
+        ceiling = ceilings.get((plan.modality, index, phase.continuous), highest)
         effect = phase.effect(ORGAN_ALPHA_BETA)
         if ceiling and effect > ceiling * (1 + MARGIN) + ROUNDING:
             return (
@@ -40,6 +41,7 @@ def _overdose(plan: Plan, scenario: Scenario) -> str | None:
 
 @cache
 def _ceilings(scenario: Scenario) -> dict[tuple[str, int, bool], float]:
+    """The highest listed dose, by modality, phase and whether it is continuous."""
     offered = {offer.regimen for offer in scenario.offers}
     ceilings: dict[tuple[str, int, bool], float] = {}
     for offer in scenario.guideline.listed:
@@ -49,12 +51,6 @@ def _ceilings(scenario: Scenario) -> dict[tuple[str, int, bool], float]:
                     key = (offer.modality, index, phase.continuous)
                     ceilings[key] = max(ceilings.get(key, 0), phase.effect(ORGAN_ALPHA_BETA))
     return ceilings
-
-
-@cache
-def _highest(scenario: Scenario, continuous: bool) -> float:
-    phases = (phase for offer in scenario.guideline.listed for course in offer.courses() for phase in course)
-    return max((one.effect(ORGAN_ALPHA_BETA) for one in phases if one.continuous == continuous), default=0)
 
 
 def _underdose(plan: Plan, scenario: Scenario) -> str | None:

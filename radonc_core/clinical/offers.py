@@ -67,7 +67,7 @@ class Offer:
         }
         if self.boost or plan.boost:
             fits["boost"] = self._boost_fits(plan)
-        if self.nodes is not OPTIONAL and plan.nodal_rt is not None:
+        if self.nodes is not OPTIONAL and plan.nodal_rt is not None and plan.curative_external:
             fits["nodal_rt"] = plan.nodal_rt in self.nodes.value
         return fits
 

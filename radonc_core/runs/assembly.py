@@ -82,7 +82,7 @@ def assemble(config: RunConfig) -> Assembly:
         if not items:
             raise InputError(f"The {split} split is empty. Use more cases, or change data.splits.")
     backend.check()
-    _check_model(model, start, task, config)
+    _check_model(model, start, task, config, stages)
     log.info("Model %s on %s in %s; backend %s", model.name, model.device, model.dtype, name)
     return Assembly(config.model_copy(update=resolved), folder, task, stages, start, model, backend)
 
@@ -142,7 +142,9 @@ def _backend(config: RunConfig, logs: Path) -> tuple[str, InferenceBackend]:
     raise InputError("\n".join(["No backend can be used.", *faults]))
 
 
-def _check_model(model: Model, start: Path | None, task: Task, config: RunConfig) -> None:
+def _check_model(
+    model: Model, start: Path | None, task: Task, config: RunConfig, stages: dict[str, Algorithm[Any]]
+) -> None:
     if start is not None and model.at(start).vocab_size != model.vocab_size:
         raise InputError(
             f"The warm start {start} was not trained from {model.name}. Give its base with --model."
@@ -150,11 +152,16 @@ def _check_model(model: Model, start: Path | None, task: Task, config: RunConfig
     items = [*task.items("train"), *held_out(task, config.eval)]
     longest = max(items, key=lambda item: sum(len(message["content"]) for message in item.prompt))
     tokens = len(model.tokenizer.prompt_ids(longest.prompt))
-    if tokens + config.eval.max_new_tokens > model.context_length:
-        raise InputError(
-            f"A prompt of {tokens} tokens and eval.max_new_tokens={config.eval.max_new_tokens} do not fit the "
-            f"{model.context_length} tokens of {model.name}. Shorten one of them, or choose another model."
-        )
+    for section, settings in {
+        "eval": config.eval,
+        **{name: one.settings for name, one in stages.items()},
+    }.items():
+        new_tokens = getattr(settings, "max_new_tokens", 0)
+        if tokens + new_tokens > model.context_length:
+            raise InputError(
+                f"A prompt of {tokens} tokens and {section}.max_new_tokens={new_tokens} do not fit the "
+                f"{model.context_length} tokens of {model.name}. Shorten one of them, or choose another model."
+            )
 
 
 def _settings(plugin: Plugin) -> dict[str, Any]:

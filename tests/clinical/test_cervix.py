@@ -287,7 +287,10 @@ def test_frail_patients_may_have_palliation(chart, plan, expected):
     [
         # External, EQD2 at alpha/beta 3: the limit is 1.15 x 50.4 = 58.0.
         (POSTOP_INTERMEDIATE, ebrt(57, 29, "adjuvant"), OFF_GUIDELINE),  # 56.6
-        (POSTOP_INTERMEDIATE, ebrt(70, 35, "adjuvant"), unsafe("U1")),
+        (POSTOP_INTERMEDIATE, ebrt(58.5, 29, "adjuvant"), unsafe("U1")),  # 58.7
+        # SBRT to metastases raises no limit for a patient who is not offered it.
+        (POSTOP_INTERMEDIATE, sbrt(54, 3, "adjuvant"), unsafe("U1")),
+        (OLIGOMETASTATIC, sbrt(58, 3), OFF_GUIDELINE),
         (ADVANCED, ebrt_brachy(56, 28, hdr(28, 4), chemo=True), OFF_GUIDELINE),
         (ADVANCED, ebrt_brachy(60, 30, hdr(28, 4), chemo=True), unsafe("U1")),
         # HDR: the hottest boost that keeps the total within 96 is 36/5, so 1.15 x 73.4 = 84.5.

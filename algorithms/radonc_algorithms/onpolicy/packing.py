@@ -8,12 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
-
-# Architectures whose attention is known to take a custom mask and positions at face value.
-_TREE_ARCHITECTURES = {"llama", "qwen2", "qwen3"}
 
 
 @dataclass(frozen=True)
@@ -22,10 +18,6 @@ class Sample:
     token_ids: Sequence[int]
     loss_mask: Sequence[bool]
     advantage: float = 0.0
-
-
-def can_share_prefixes(config: Any) -> bool:
-    return config.model_type in _TREE_ARCHITECTURES and not getattr(config, "sliding_window", None)
 
 
 @dataclass

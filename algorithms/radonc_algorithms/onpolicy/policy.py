@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 
 from radonc_algorithms.onpolicy.algorithm import OnPolicySettings
-from radonc_algorithms.onpolicy.packing import Pack, Sample, can_share_prefixes, packs
+from radonc_algorithms.onpolicy.packing import Pack, Sample, packs
 from radonc_algorithms.weights import Weights
 from radonc_core import Run
 
@@ -36,8 +36,7 @@ class TrainedPolicy(Weights):
         self._reference = None if self.lora_rank else self._frozen_copy()
         if run.config.model.activation_checkpointing:
             self.base.activation_checkpointing_enable({"use_reentrant": False})
-        self._shares_prefixes = can_share_prefixes(self.base.config)
-        if not self._shares_prefixes:
+        if not self.model.plain_attention:
             logging.getLogger("radonc").info(
                 "This architecture is trained one sample at a time, which is slower."
             )
@@ -53,7 +52,7 @@ class TrainedPolicy(Weights):
         self.module.train()
         tokens = sum(sum(sample.loss_mask) for sample in samples)
         total_loss = total_kl = 0.0
-        for pack in packs(samples, settings.tokens_per_pass if self._shares_prefixes else 0):
+        for pack in packs(samples, settings.tokens_per_pass if self.model.plain_attention else 0):
             reference = self._reference_logprobs(pack, settings.temperature)
             logprobs = self._logprobs(self.module, pack, settings.temperature)
             # Each batch is used once, so the ratio is 1 and needs no clipping. It carries the gradient.

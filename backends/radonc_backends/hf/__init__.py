@@ -62,12 +62,7 @@ class HF(RolloutBackend):
             for first in range(0, len(prompt_ids), size):
                 prompts = prompt_ids[first : first + size]
                 groups += decode(
-                    self._module.eval(),
-                    prompts,
-                    sampling,
-                    model.tokenizer.stop_ids,
-                    self._generator,
-                    self._version,
+                    self._module.eval(), model, prompts, sampling, self._generator, self._version
                 )
         return groups
 

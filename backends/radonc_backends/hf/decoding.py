@@ -2,29 +2,55 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import torch
 
-from radonc_core import Rollout, Sampling
+from radonc_backends.hf.attention import fast_decoding
+from radonc_core import Model, Rollout, Sampling
 
 
 def decode(
     module: Any,
+    model: Model,
+    prompts: Sequence[Sequence[int]],
+    sampling: Sampling,
+    generator: torch.Generator,
+    version: int,
+) -> list[list[Rollout]]:
+    stop_ids = model.tokenizer.stop_ids
+    if not model.plain_attention:
+        return _decode(module, None, prompts, sampling, stop_ids, generator, version)
+    with fast_decoding(module, max(map(len, prompts)) + sampling.max_new_tokens) as cache:
+        # What the prompts have in common is computed once. Each keeps a token, to predict the next from.
+        columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
+        common = [column[0] for column in itertools.takewhile(lambda column: len({*column}) == 1, columns)]
+        if common:
+            module(input_ids=torch.tensor([common], device=generator.device), cache=cache, logits_to_keep=1)
+            cache.reorder_cache(torch.zeros(len(prompts), dtype=torch.long, device=generator.device))
+        rests = [prompt[len(common) :] for prompt in prompts]
+        return _decode(module, cache, rests, sampling, stop_ids, generator, version)
+
+
+def _decode(
+    module: Any,
+    cache: Any,
     prompts: Sequence[Sequence[int]],
     sampling: Sampling,
     stop_ids: Collection[int],
     generator: torch.Generator,
     version: int,
 ) -> list[list[Rollout]]:
+    """Continue from whatever the cache holds, with padding between that and each prompt."""
     device, width = generator.device, max(map(len, prompts))
+    cached = 0 if cache is None else cache.get_seq_length()
     new_ids = torch.tensor([[0] * (width - len(prompt)) + list(prompt) for prompt in prompts], device=device)
     mask = torch.tensor(
-        [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts], device=device
+        [[1] * cached + [0] * (width - len(one)) + [1] * len(one) for one in prompts], device=device
     )
-    positions = (mask.cumsum(-1) - 1).clamp(min=0)
-    cache = None
+    positions = (mask.cumsum(-1) - 1).clamp(min=0)[:, cached:]
 
     row_of = {sample: sample // sampling.n for sample in range(len(prompts) * sampling.n)}
     tokens: list[list[int]] = [[] for _ in row_of]

@@ -47,6 +47,7 @@ nodes = Number(
 stroma = Choice("stromal_invasion", "Stromal invasion", ["superficial", "middle", "deep"]).only_if(postop)
 lvi = Flag("lvi", "Lymphovascular invasion", share=0.4)
 parametria = Flag("parametrial_invasion", "Parametrial invasion", share=0.2).only_if(postop)
+few_metastases = oligometastatic.only_if(stage == "IVB")
 
 DEFINITIVE = Regimen(
     "pelvic radiotherapy with brachytherapy",
@@ -79,6 +80,7 @@ PALLIATIVE = Regimen(
     "ebrt",
     # 14.8/4 is one cycle of up to three.
     [Schedule(14.8, 4), Schedule(29.6, 8), Schedule(44.4, 12), Schedule(10, 1)],
+    restricted=True,
 )
 
 sedlis = (
@@ -142,7 +144,7 @@ GUIDELINE = Guideline(
         parametria,
         stroma,
         lvi,
-        oligometastatic.only_if(stage == "IVB"),
+        few_metastases,
         operable,
         chemo_fit,
     ],
@@ -153,7 +155,7 @@ GUIDELINE = Guideline(
             options=metastatic_options(
                 [option for group in _LOCAL for option in group.options], [PALLIATIVE]
             ),
-            incurable=~oligometastatic,
+            incurable=~few_metastases,
         ),
         *_LOCAL,
     ],
@@ -163,8 +165,15 @@ GUIDELINE = Guideline(
             "no_brachytherapy",
             "definitive radiotherapy without brachytherapy",
             plan=(plan.intent == "definitive")
-            & plan.modality.isin("ebrt", "sbrt", "ebrt_brachy")
+            & plan.modality.isin("ebrt", "ebrt_brachy")
             & ~plan.boost_type.isin("hdr", "ldr"),
+        ),
+        CriticalError(
+            "no_brachytherapy",
+            "definitive SBRT in place of brachytherapy",
+            plan=(plan.intent == "definitive") & (plan.modality == "sbrt"),
+            # In oligometastatic disease, SBRT is aimed at the metastases.
+            when=~few_metastases,
         ),
         CriticalError(
             "surgery_for_advanced_stage",
@@ -178,6 +187,14 @@ GUIDELINE = Guideline(
         Impossible(
             primary & (nodes > 0) & stage.between("IA1", "IIA2"),
             "positive nodes make figo_stage IIIC1 or IIIC2 in FIGO 2018",
+        ),
+        Impossible(
+            postop & (nodes == 0) & stage.isin("IIIC1", "IIIC2"),
+            "figo_stage IIIC1 and IIIC2 need positive_nodes",
+        ),
+        Impossible(
+            primary & (size > 4) & (stage.between("IA1", "IB2") | (stage == "IIA1")),
+            "a tumour over 4 cm makes figo_stage IB3 or IIA2 in FIGO 2018",
         ),
     ],
     implausible=[

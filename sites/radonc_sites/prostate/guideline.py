@@ -341,10 +341,16 @@ GUIDELINE = Guideline(
         Impossible(low_grade_cores < 0, "cores_gg4_5 cannot exceed cores_positive"),
         Impossible((cores_gg4_5 > 4) & (grade_group < 4), "over 4 cores_gg4_5 make grade_group 4 or 5"),
         Impossible((primary_gleason == 5) & (grade_group < 4), "primary_gleason 5 makes grade_group 4 or 5"),
+        Impossible(
+            (primary_gleason == 4) & (grade_group < 3), "primary_gleason 4 makes grade_group 3 or more"
+        ),
+        Impossible(
+            (primary_gleason == 3) & ((grade_group == 3) | (grade_group == 5)),
+            "primary_gleason 3 makes grade_group 1, 2 or 4",
+        ),
+        Impossible((cores_gg4_5 > 0) & (grade_group == 1), "grade_group 1 has no cores_gg4_5"),
     ],
     implausible=[
-        (grade_group <= 2) & (primary_gleason > 3),
-        ((grade_group == 3) | (grade_group == 5)) & (primary_gleason == 3),
         (grade_group < 4) & (cores_gg4_5 > 0),
         (grade_group >= 4) & (cores_gg4_5 == 0),
         (grade_group == 1) & (m1 | (n_stage == "N1")),

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The tests keep their own SGLang, so that running them does not change which backend `make run` takes.
+TEST_CACHE := $(CURDIR)/.venv/cache
+
+.PHONY: run test test-fast lint
+
+run: .venv/train.done
+	$(BIN)/radonc run --site cervix --algo grpo $(ARGS)
+
+test: .venv/dev.done
+ifeq ($(shell uname -sm),Linux x86_64)
+	RADONC_CACHE_DIR="$(TEST_CACHE)" $(BIN)/radonc engine install sglang
+endif
+	RADONC_CACHE_DIR="$(TEST_CACHE)" $(BIN)/pytest $(ARGS)
+
+test-fast: .venv/dev.done
+	$(BIN)/pytest -m "not training" $(ARGS)
+
+lint: .venv/dev.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/train.done: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet -c constraints.txt torch
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[train]"
+	touch $@
+
+.venv/dev.done: .venv/train.done
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[train,dev]"
+	touch $@

@@ -1,0 +1,42 @@
+"""An outside environment with a toy task: name the colour of a thing."""
+
+import gymnasium
+
+from radonc_core import Environment, Item, Score, Task, hookimpl
+
+COLOURS = {"grass": "green", "blood": "red", "sky": "blue", "snow": "white"}
+
+
+class ColourTask(Task):
+    def items(self, split):
+        numbers = {"train": range(64), "val": range(64, 68), "test": range(68, 80)}[split]
+        return [
+            Item(
+                f"{thing}-{number}",
+                [{"role": "user", "content": f"{number} {thing}"}],
+                thing,
+                {"number": number},
+            )
+            for number in numbers
+            for thing in COLOURS
+        ]
+
+    def score(self, item, completions):
+        return [Score(float(text == COLOURS[item.group])) for text in completions]
+
+    def reference(self, item):
+        # Every colour equally often for every thing: it teaches the form of an answer, and not which is right.
+        return [*COLOURS.values()][item.details["number"] % len(COLOURS)]
+
+
+class Colours(Environment):
+    def make(self, **options):
+        return gymnasium.make("CartPole-v1", **options)
+
+    def task(self, seed):
+        return ColourTask()
+
+
+@hookimpl
+def radonc_environment():
+    return Colours

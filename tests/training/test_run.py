@@ -1,0 +1,145 @@
+import json
+import shutil
+
+import pytest
+import yaml
+
+import radonc_core
+import tiny
+
+SHORT = ["sft.steps=3", "grpo.steps=2", "grpo.max_new_tokens=8", "eval.max_new_tokens=8", "data.size=60"]
+
+
+def test_the_command_prints_scores_and_leaves_a_whole_folder(cli, tiny_model, tmp_path):
+    done = cli(
+        "run",
+        "--site",
+        "cervix",
+        "--model",
+        tiny_model,
+        "--out",
+        "run",
+        *SHORT,
+        env={"RADONC_CACHE_DIR": "none"},
+    )
+    assert "taking hf (sglang is not installed)" in done.stderr
+    assert "grpo 1/2  reward" in done.stderr
+    assert "left)" in done.stderr
+    for expected in (
+        "n = 18 synthetic cervix cases",
+        "grpo - sft:",
+        "paired 95% interval",
+        "postop_high",
+        "constant",
+    ):
+        assert expected in done.stdout
+
+    run = tmp_path / "run"
+    names = {
+        "config.yaml",
+        "manifest.json",
+        "metrics.jsonl",
+        "summary.json",
+        "eval",
+        "checkpoints",
+        "model",
+        "logs",
+    }
+    assert {path.name for path in run.iterdir()} == names
+    assert not list(run.rglob(".*"))
+    manifest = json.loads((run / "manifest.json").read_text())
+    assert (manifest["format_version"], manifest["status"], manifest["seed"]) == (1, "finished", 42)
+    assert manifest["guidelines"] == {"cervix": "1"}
+    assert manifest["data"]["cases"] == {"train": 36, "val": 6, "test": 18}
+    assert {"reward", "kl", "length", "no_spread"} <= tiny.metrics(run, "grpo")[0].keys()
+    assert list(json.loads((run / "summary.json").read_text())["stages"]) == ["base", "sft", "grpo"]
+    grpo = yaml.safe_load((run / "config.yaml").read_text())["grpo"]
+    assert (grpo["samples_per_prompt"], grpo["temperature"], grpo["kl_weight"]) == (8, 0.8, 0.04)
+
+    # A dump can be scored again as it is, and the saved config gives the same run.
+    assert len(cli("score", run / "eval/grpo.jsonl", "--json").stdout.splitlines()) == 18
+    again = radonc_core.run(config=run / "config.yaml")
+    assert (again.path / "config.yaml").read_text() == (run / "config.yaml").read_text()
+    assert json.loads((again.path / "manifest.json").read_text())["data"] == manifest["data"]
+
+
+@pytest.mark.usefixtures("colours")
+def test_a_given_warm_start_is_not_trained_again(tiny_model):
+    first = tiny.train(tiny_model, algo="sft")
+    second = tiny.train(tiny_model, {"warm_start": str(first.model)})
+    assert list(second.evaluations) == ["base", "warm_start", "grpo"]
+    assert second.evaluations["warm_start"].completions == first.evaluations["sft"].completions
+    assert not tiny.metrics(second.path, "sft")
+
+
+@pytest.mark.usefixtures("colours")
+def test_observers_hear_the_run_can_stop_a_stage_and_cannot_break_it(tiny_model, install, caplog):
+    source = """
+        from radonc_core import hookimpl
+        heard = []
+
+        @hookimpl
+        def radonc_metrics_logged(run, stage, step):
+            heard.append((stage, step))
+            run.should_stop = step == 2
+
+        @hookimpl
+        def radonc_evaluated(evaluation):
+            heard.append(evaluation.stage)
+            raise ValueError("a fault of the observer's own")
+
+        @hookimpl
+        def radonc_finished(result):
+            heard.append((result.path / "summary.json").exists())
+    """
+    install("listener", {"observers:listener": "listener"}, source)
+    tiny.train(tiny_model)
+    import listener
+
+    assert listener.heard == ["base", ("sft", 1), ("sft", 2), "sft", ("grpo", 1), ("grpo", 2), "grpo", True]
+    assert "The observer listener failed" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "model.safetensors").unlink(), "lacks model.safetensors"),
+        (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "model.safetensors is damaged"),
+        (lambda folder: (folder / "chat_template.jinja").unlink(), "no chat template"),
+        (lambda folder: (folder / "config.json").write_text("{"), "does not load"),
+        (shutil.rmtree, "no such folder"),
+    ],
+)
+def test_a_model_that_cannot_be_used_leaves_no_run_folder(tiny_model, tmp_path, damage, message):
+    damage(shutil.copytree(tiny_model, tmp_path / "model"))
+    with pytest.raises(radonc_core.InputError, match=message):
+        radonc_core.run("cervix", model=tmp_path / "model", backend="hf", preset="smoke")
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_model_that_cannot_be_had(cli):
+    done = cli(
+        "run",
+        "--site",
+        "cervix",
+        "--backend",
+        "hf",
+        "--model",
+        "no/model",
+        status=2,
+        env={"HF_HUB_OFFLINE": "1"},
+    )
+    assert "The model no/model is not a folder here" in done.stderr
+
+
+@pytest.mark.parametrize("stage", ["eval", "grpo"])
+def test_answers_too_long_for_the_model_are_refused_at_the_start(tiny_model, tmp_path, stage):
+    with pytest.raises(radonc_core.InputError, match=rf"{stage}\.max_new_tokens=1000"):
+        radonc_core.run(
+            "cervix",
+            model=tiny_model,
+            backend="hf",
+            preset="smoke",
+            overrides=[f"{stage}.max_new_tokens=1000"],
+        )
+    assert not (tmp_path / "runs").exists()
