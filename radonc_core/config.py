@@ -52,9 +52,7 @@ class PromptConfig(PluginSettings):
     @classmethod
     def _has_known_fields(cls, template: str) -> str:
         fields = {part[1:] for part in string.Formatter().parse(template) if part[1] is not None}
-        if ("chart", "", None) not in fields or fields - {
-            (name, "", None) for name in ("chart", "site", "tags")
-        }:
+        if ("chart", "", None) not in fields or fields - {(name, "", None) for name in ("chart", "site", "tags")}:
             raise ValueError("it needs {chart}, may have {site} and {tags}, and must double any other brace")
         return template
 

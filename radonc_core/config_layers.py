@@ -31,9 +31,7 @@ def load_config(
     try:
         layers = [_read(Path(file))] if file is not None else []
         layers += _override_layers(overrides)
-        preset = preset or next(
-            (str(one["preset"]) for one in reversed(layers) if one.get("preset")), "quick"
-        )
+        preset = preset or next((str(one["preset"]) for one in reversed(layers) if one.get("preset")), "quick")
         presets = sorted(path.stem for path in _PRESETS.glob("*.yaml"))
         if preset not in presets:
             raise InputError(f"There is no preset {shown(preset)}. {suggest(preset, presets)}")

@@ -10,16 +10,7 @@ import pluggy
 if TYPE_CHECKING:
     import typer
 
-    from radonc_core import (
-        Algorithm,
-        Environment,
-        Evaluation,
-        InferenceBackend,
-        Run,
-        RunResult,
-        Site,
-        Verifier,
-    )
+    from radonc_core import Algorithm, Environment, Evaluation, InferenceBackend, Run, RunResult, Site, Verifier
 
 hookspec = pluggy.HookspecMarker("radonc")
 hookimpl = pluggy.HookimplMarker("radonc")

@@ -59,9 +59,7 @@ class Model:
     def plain_attention(self) -> bool:
         """Whether its attention is known to take any mask and positions as given, which the fast paths need."""
         config = self._config
-        return config.model_type in ("llama", "qwen2", "qwen3") and not getattr(
-            config, "sliding_window", None
-        )
+        return config.model_type in ("llama", "qwen2", "qwen3") and not getattr(config, "sliding_window", None)
 
     @cached_property
     def _config(self) -> Any:
@@ -76,11 +74,7 @@ class Model:
     def device(self) -> str:
         from transformers import utils
 
-        present = {
-            "cuda": utils.is_torch_cuda_available(),
-            "mps": utils.is_torch_mps_available(),
-            "cpu": True,
-        }
+        present = {"cuda": utils.is_torch_cuda_available(), "mps": utils.is_torch_mps_available(), "cpu": True}
         if self.wanted_device == "auto":
             return next(device for device, there in present.items() if there)
         if not present[self.wanted_device]:

@@ -27,9 +27,7 @@ class ChatTokenizer:
         self._folder = folder
 
     def prompt_ids(self, messages: Messages) -> list[int]:
-        return self._ids(
-            self.raw.apply_chat_template(list(messages), tokenize=False, add_generation_prompt=True)
-        )
+        return self._ids(self.raw.apply_chat_template(list(messages), tokenize=False, add_generation_prompt=True))
 
     def completion_ids(self, text: str) -> list[int]:
         """A whole answer, with the token that ends it."""
@@ -52,11 +50,7 @@ class ChatTokenizer:
     def stop_ids(self) -> tuple[int, ...]:
         generation = self._folder / "generation_config.json"
         declared = json.loads(generation.read_text()).get("eos_token_id") if generation.exists() else None
-        stops = [
-            self.end_id,
-            self.raw.eos_token_id,
-            *(declared if isinstance(declared, list) else [declared]),
-        ]
+        stops = [self.end_id, self.raw.eos_token_id, *(declared if isinstance(declared, list) else [declared])]
         return tuple(dict.fromkeys(token for token in stops if token is not None))
 
     def _ids(self, text: str) -> list[int]:

@@ -87,6 +87,17 @@ def tiny_model(tmp_path_factory):
 
 
 @pytest.fixture
+def warm_model(tiny_model, colours, tmp_path_factory):
+    """The tiny model once it has learnt the toy task's references: the form of an answer, and a bad policy."""
+    import tiny
+
+    folder = tmp_path_factory.getbasetemp() / "warm"
+    if not folder.exists():
+        tiny.train(tiny_model, {"sft.steps": 150, "sft.learning_rate": 5e-3}, algo="sft", out=folder)
+    return folder / "model"
+
+
+@pytest.fixture
 def colours(install):
     """Installs the toy environment `colours`, and `shuffled`, whose rewards are dealt out at random."""
     install("toys", {"environments:colours": "outside.colours", "environments:shuffled": "outside.shuffled"})

@@ -19,10 +19,7 @@ SPECIAL = ["<|endoftext|>", "<|user|>", "<|assistant|>", "<|end|>"]
 
 def build(folder, architecture, **config):
     cases = radonc_core.load_cases("cervix", overrides=["data.size=30"])
-    texts = [text for case in cases for text in (case.prompt, case.reference)] + [
-        *COLOURS,
-        *COLOURS.values(),
-    ] * 20
+    texts = [text for case in cases for text in (case.prompt, case.reference)] + [*COLOURS, *COLOURS.values()] * 20
     bpe = Tokenizer(models.BPE())
     bpe.pre_tokenizer, bpe.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
     alphabet = pre_tokenizers.ByteLevel.alphabet()
@@ -39,19 +36,17 @@ def build(folder, architecture, **config):
         "tie_word_embeddings": True, "initializer_range": 0.05, "bos_token_id": 0, "eos_token_id": 0,
     }  # fmt: skip
     torch.manual_seed(0)
-    AutoModelForCausalLM.from_config(AutoConfig.for_model(architecture, **shape | config)).save_pretrained(
-        folder
-    )
+    AutoModelForCausalLM.from_config(AutoConfig.for_model(architecture, **shape | config)).save_pretrained(folder)
     return folder
 
 
 def train(model, settings=None, **arguments):
-    """A run of the toy task in float32, after a warm start that teaches the form of an answer."""
+    """A run of the toy task in float32."""
     defaults = {
         "model.precision": "fp32",
-        "eval.max_new_tokens": 6,
-        "sft": {"steps": 40, "batch_size": 16, "learning_rate": 5e-3},
-        "grpo": {"steps": 3, "prompts_per_step": 4, "learning_rate": 1e-3, "max_new_tokens": 6},
+        "eval.max_new_tokens": 8,
+        "sft": {"steps": 4, "batch_size": 16, "learning_rate": 1e-3},
+        "grpo": {"steps": 3, "prompts_per_step": 4, "learning_rate": 1e-3, "max_new_tokens": 8},
     }
     arguments = {"env": "colours", "backend": "hf"} | arguments
     return radonc_core.run(model=model, overrides=defaults | (settings or {}), **arguments)

@@ -28,10 +28,7 @@ class Weights:
         self.module: Any = self.base
         if self.lora_rank:
             lora = LoraConfig(
-                r=self.lora_rank,
-                lora_alpha=2 * self.lora_rank,
-                target_modules="all-linear",
-                task_type="CAUSAL_LM",
+                r=self.lora_rank, lora_alpha=2 * self.lora_rank, target_modules="all-linear", task_type="CAUSAL_LM"
             )
             self.module = get_peft_model(self.base, lora)
 
@@ -44,18 +41,14 @@ class Weights:
         state = self.base.state_dict()
         for name, layer in self.base.named_modules():
             if isinstance(layer, LoraLayer):
-                state[f"{name}.base_layer.weight"] = layer.get_base_layer().weight + layer.get_delta_weight(
-                    "default"
-                )
+                state[f"{name}.base_layer.weight"] = layer.get_base_layer().weight + layer.get_delta_weight("default")
         # Tied weights must stay one tensor through the cast, or they would be saved twice.
         cast: dict[int, torch.Tensor] = {}
         plain = {}
         for name, tensor in state.items():
             if ".lora_" not in name:
                 if tensor.data_ptr() not in cast:
-                    cast[tensor.data_ptr()] = tensor.to(
-                        "cpu", self.dtype if tensor.is_floating_point() else None
-                    )
+                    cast[tensor.data_ptr()] = tensor.to("cpu", self.dtype if tensor.is_floating_point() else None)
                 plain[name.replace(".base_layer.", ".")] = cast[tensor.data_ptr()]
         tokenizer = self.model.tokenizer
         self.base.generation_config.eos_token_id = list(tokenizer.stop_ids)

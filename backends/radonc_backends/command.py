@@ -21,9 +21,7 @@ def _engines() -> dict[str, "Engine"]:
 @app.command()
 def install(
     name: Annotated[str, typer.Argument(metavar="NAME", help="sglang")],
-    device: Annotated[
-        Literal["cpu", "cuda"] | None, typer.Option(help="Default: cuda if there is a GPU.")
-    ] = None,
+    device: Annotated[Literal["cpu", "cuda"] | None, typer.Option(help="Default: cuda if there is a GPU.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Build it again even if it is there.")] = False,
 ) -> None:
     """Build an engine's own environment in your cache, or in RADONC_CACHE_DIR."""

@@ -56,11 +56,7 @@ class Engine(ABC):
                 return
             device = device or ("cuda" if _has_gpu() else "cpu")
             log.info(
-                "Installing %s %s for %s into %s. This takes minutes.",
-                self.name,
-                self.version,
-                device,
-                self.folder,
+                "Installing %s %s for %s into %s. This takes minutes.", self.name, self.version, device, self.folder
             )
             self._log.unlink(missing_ok=True)
             shutil.rmtree(self.folder, ignore_errors=True)
@@ -78,9 +74,7 @@ class Engine(ABC):
 
     def _call(self, command: Sequence[str], purpose: str) -> None:
         with self._log.open("a") as output:
-            status = subprocess.call(
-                command, env=isolated_environment(), stdout=output, stderr=subprocess.STDOUT
-            )
+            status = subprocess.call(command, env=isolated_environment(), stdout=output, stderr=subprocess.STDOUT)
         if status:
             last = [line for line in self._log.read_text(errors="replace").splitlines() if line.strip()][-1:]
             raise RunError(

@@ -3,9 +3,7 @@ from collections.abc import Sequence
 from radonc_core import InputError, Sampling
 
 
-def check_prompts(
-    prompts: Sequence[Sequence[int]], sampling: Sampling, vocab_size: int, context_length: int
-) -> None:
+def check_prompts(prompts: Sequence[Sequence[int]], sampling: Sampling, vocab_size: int, context_length: int) -> None:
     """Refuse what an engine cannot take. A token outside the vocabulary would kill an SGLang server."""
     for prompt in prompts:
         if not prompt or min(prompt) < 0 or max(prompt) >= vocab_size:

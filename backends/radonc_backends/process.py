@@ -54,9 +54,7 @@ class ServerProcess:
         """The end of the log, less the frames of the engine's own tracebacks."""
         lines = self.log.read_text(errors="replace").splitlines()
         telling = [line[:300] for line in lines if line.strip() and not line.startswith((" ", "Traceback"))]
-        return "\n".join(
-            [f"Its log, {self.log}, ends:", *(f"  {line}" for line in telling[-_LOG_LINES_SHOWN:])]
-        )
+        return "\n".join([f"Its log, {self.log}, ends:", *(f"  {line}" for line in telling[-_LOG_LINES_SHOWN:])])
 
     def stop(self) -> None:
         # The engine keeps nothing worth saving, and it forks, so the whole group is killed at once.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -14,14 +15,12 @@ _PROBE = (
 )
 # The mean gap in log-probability that rounding alone may cause.
 _ROUNDING_GAP = {"bfloat16": 0.15, "float32": 0.002}
-_CLEAR_MOVE = 1e-3
+_CLEAR_MOVE = 1e-4
 
 
 def probe_ids(model: Model) -> list[int]:
     tokenizer = model.tokenizer
-    return tokenizer.prompt_ids([{"role": "user", "content": "Plan treatment."}]) + tokenizer.completion_ids(
-        _PROBE
-    )
+    return tokenizer.prompt_ids([{"role": "user", "content": "Plan treatment."}]) + tokenizer.completion_ids(_PROBE)
 
 
 def score_on_disk(model: Model, token_ids: Sequence[int]) -> list[float]:
@@ -40,28 +39,33 @@ def score_on_disk(model: Model, token_ids: Sequence[int]) -> list[float]:
 class WeightProof:
     """Two tests, because in bfloat16 one update can move the scores by less than rounding does.
 
-    The engine must be near the trainer. And where the trainer's scores have moved since the last sync, the
-    engine's must not be exactly what they were.
+    The engine must be near the trainer. And once the trainer's scores have moved, the engine's must not be
+    exactly what they were.
     """
 
     def __init__(self) -> None:
-        self._last: tuple[Sequence[float], Sequence[float]] | None = None
+        self._trainer: Sequence[float] = ()
+        self._engine: Sequence[float] = ()
 
-    def check(self, trainer: Sequence[float], engine: Sequence[float], *, dtype: str, what: str) -> float:
-        """Return the gap, or raise RunError."""
+    def check(self, trainer: Sequence[float], engine: Sequence[float], *, dtype: str, version: int) -> float:
+        """Return the gap, or raise RunError. Version 0 is a fresh start."""
+        if not all(map(math.isfinite, trainer)):
+            raise RunError("The model has diverged: its scores are not finite. Lower the learning rate.")
         gap, allowed = _gap(trainer, engine), _ROUNDING_GAP[dtype]
-        fault = None
+        # At a fresh start the same weights may be scored another way, so their scores may move.
+        if version == 0 or _gap(engine, self._engine) != 0:
+            self._trainer, self._engine = trainer, engine
         if not gap <= allowed:
             fault = f"its scores of a fixed sequence are {gap:.3g} a token from the trainer's, and {allowed} is allowed"
-        elif self._last and _gap(trainer, self._last[0]) > _CLEAR_MOVE and _gap(engine, self._last[1]) == 0:
+        elif _gap(trainer, self._trainer) > _CLEAR_MOVE:
             fault = "the trainer's scores of a fixed sequence changed, and its own did not"
-        if fault:
-            raise RunError(
-                f"The engine accepted {what}, and does not hold those weights: {fault}. Nothing would be learnt, so "
-                "the run stops. Check that the server runs this model and reads the same disk, or use --backend hf."
-            )
-        self._last = trainer, engine
-        return gap
+        else:
+            return gap
+        raise RunError(
+            f"The engine accepted {f'update {version}' if version else 'a model'}, and does not hold those weights: "
+            f"{fault}. Nothing would be learnt, so the run stops. Check that the server runs this model and reads "
+            "the same disk, or use --backend hf."
+        )
 
 
 def _gap(first: Sequence[float], second: Sequence[float]) -> float:

@@ -70,8 +70,7 @@ class Lenient(Verifier):
             checks["nodal_rt"] = _among(plan.nodal_rt, (False, True))
         fields = {
             field: FieldCredit(
-                float(inside),
-                f"{stated(plan, field)} is {'in' if inside else 'outside'} the site's band ({band})",
+                float(inside), f"{stated(plan, field)} is {'in' if inside else 'outside'} the site's band ({band})"
             )
             for field, (inside, band) in checks.items()
         }

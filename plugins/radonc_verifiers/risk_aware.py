@@ -3,20 +3,11 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import ClassVar
 
 from pydantic import Field
 
-from radonc_core import (
-    Credit,
-    FieldCredit,
-    Offer,
-    Plan,
-    ResolvedCase,
-    Verdict,
-    VerdictKind,
-    Verifier,
-    hookimpl,
-)
+from radonc_core import Credit, FieldCredit, Offer, Plan, ResolvedCase, Verdict, VerdictKind, Verifier, hookimpl
 from radonc_core.guideline import Guideline
 from radonc_verifiers.pricing import PlainSettings, stated
 
@@ -37,7 +28,7 @@ class RiskAwareSettings(PlainSettings):
 class RiskAware(Verifier):
     """Judges the fields jointly against the one offer that fits best, and puts R in the verdict's band."""
 
-    Settings = RiskAwareSettings
+    Settings: ClassVar[type[RiskAwareSettings]] = RiskAwareSettings
     settings: RiskAwareSettings
 
     def credit(self, case: ResolvedCase, plan: Plan, verdict: Verdict, *, well_formed: bool) -> Credit:

@@ -6,7 +6,7 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, NoReturn
 
 import typer
@@ -18,13 +18,13 @@ from radonc_core.cli.run import run
 from radonc_core.cli.score import score
 from radonc_core.errors import InputError, RadoncError
 
-_COMMANDS = {"run": run, "cases": cases, "score": score, "plugins": plugins}
+_COMMANDS: dict[str, Callable[..., None]] = {"run": run, "cases": cases, "score": score, "plugins": plugins}
 
 
 def main() -> NoReturn:
     debug = "--debug" in sys.argv
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
-    _log_to_stderr()
+    _log_to_stderr(logging.DEBUG if debug else logging.INFO)
     signal.signal(signal.SIGTERM, _terminate)
     try:
         _app(arguments)(args=arguments, prog_name="radonc")
@@ -42,9 +42,7 @@ def main() -> NoReturn:
 
 
 def _app(arguments: Sequence[str]) -> typer.Typer:
-    app = typer.Typer(
-        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-    )
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_about)
     for name, command in _COMMANDS.items():
         app.command(name)(command)
@@ -70,10 +68,8 @@ def _print_version(wanted: bool) -> None:
 
 
 def _about(
-    debug: Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")] = False,
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
-    ] = False,
+    debug: Annotated[bool, typer.Option("--debug", help="Log more, and show the traceback of an error.")] = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
 ) -> None:
     """Train and score language models on radiotherapy guidelines. For research, never for patient care."""
 
@@ -81,15 +77,13 @@ def _about(
 class _ToStderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up on each call, as a progress bar replaces sys.stderr to print above itself.
-        print(
-            ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr
-        )
+        print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
 
 
-def _log_to_stderr() -> None:
+def _log_to_stderr(level: int) -> None:
     log = logging.getLogger("radonc")
     log.handlers, log.propagate = [_ToStderr()], False
-    log.setLevel(logging.INFO)
+    log.setLevel(level)
 
 
 def _terminate(number: int, _frame: object) -> NoReturn:

@@ -10,13 +10,9 @@ Data = Annotated[
     str | None, typer.Option(metavar="SOURCE", help="`synthetic` (default), or a TCGA Biotab file or folder.")
 ]
 Preset = Annotated[str | None, typer.Option(metavar="NAME", help="quick (default), smoke or paper.")]
-Config = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A YAML file of settings, laid over the preset.")
-]
+Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A YAML file of settings, laid over the preset.")]
 Overrides = Annotated[
     list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Settings, such as data.size=300.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
-Verifier = Annotated[
-    str | None, typer.Option(metavar="NAME", help="graded (default), risk_aware or lenient.")
-]
+Verifier = Annotated[str | None, typer.Option(metavar="NAME", help="graded (default), risk_aware or lenient.")]

@@ -20,17 +20,11 @@ def run(
     algo: Annotated[str | None, typer.Option(metavar="NAME", help="grpo (default) or sft.")] = None,
     backend: Annotated[str | None, typer.Option(metavar="NAME", help="auto (default), sglang or hf.")] = None,
     verifier: options.Verifier = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A Hugging Face model's name or folder.")
-    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="A Hugging Face model's name or folder.")] = None,
     data: options.Data = None,
     preset: options.Preset = None,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Seeds training. data.seed seeds the cases.")
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new run folder. Default: under runs/.")
-    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds training. data.seed seeds the cases.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new run folder. Default: under runs/.")] = None,
     config: options.Config = None,
 ) -> None:
     """Train a model, and print held-out scores for each stage."""

@@ -13,12 +13,9 @@ _MOST_FAULTS_LISTED = 50
 
 
 def score(
-    file: Annotated[
-        str, typer.Argument(metavar="FILE", help="JSON Lines or a JSON array; - is standard input.")
-    ],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="JSON Lines or a JSON array; - is standard input.")],
     overrides: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[KEY=VALUE]...", help="Settings, such as verifier.bands=false."),
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Settings, such as verifier.bands=false.")
     ] = None,
     site: options.Site = None,
     verifier: options.Verifier = None,

@@ -16,9 +16,7 @@ def print_result(result: RunResult) -> None:
         config = result.config
         origin = "synthetic" if config.data.source == "synthetic" else "TCGA"
         cases = (
-            f"{origin} {config.site} cases; reward is {config.verifier.name}"
-            if config.site
-            else f"{config.env} items"
+            f"{origin} {config.site} cases; reward is {config.verifier.name}" if config.site else f"{config.env} items"
         )
         print(f"\nHeld out ({config.eval.split} split): n = {evaluations[0].n} {cases}\n")
         _print_stages(evaluations)
@@ -43,10 +41,7 @@ def _print_stages(evaluations: list[Evaluation]) -> None:
 
 def _print_groups(evaluations: list[Evaluation]) -> None:
     by_stage = [evaluation.groups for evaluation in evaluations]
-    rows = [
-        [group, n, *(f"{groups[group][1]:.3f}" for groups in by_stage)]
-        for group, (n, _) in by_stage[0].items()
-    ]
+    rows = [[group, n, *(f"{groups[group][1]:.3f}" for groups in by_stage)] for group, (n, _) in by_stage[0].items()]
     print_table(["reward by group", "n", *(evaluation.stage for evaluation in evaluations)], rows)
 
 

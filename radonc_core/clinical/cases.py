@@ -93,12 +93,8 @@ def _read_features(guideline: Guideline, given: Mapping[str, object]) -> Facts:
         # A table of several sites has a null in the other sites' columns.
         if name not in accepted and raw is not None:
             raise InputError(f"{guideline.site} has no feature {shown(name)}. {suggest(name, accepted)}")
-    facts = Facts(
-        {name: one.read(given[name]) for name, one in accepted.items() if given.get(name) is not None}
-    )
-    return Facts(
-        {name: value for name, value in facts.items() if accepted[name].applies.test(facts) is not False}
-    )
+    facts = Facts({name: one.read(given[name]) for name, one in accepted.items() if given.get(name) is not None})
+    return Facts({name: value for name, value in facts.items() if accepted[name].applies.test(facts) is not False})
 
 
 def _explore(guideline: Guideline, facts: Facts) -> Scenario | _Fork | None:

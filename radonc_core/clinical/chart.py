@@ -13,15 +13,12 @@ from radonc_core.clinical.tags import describe_tags, write_tags
 
 # What every patient shares comes first, so that an engine computes it once.
 DEFAULT_TEMPLATE = (
-    "Plan treatment for this {site} patient. Reason one step a line, then give the tags that apply.\n"
-    "{tags}\n\n{chart}"
+    "Plan treatment for this {site} patient. Reason one step a line, then give the tags that apply.\n{tags}\n\n{chart}"
 )
 
 
 def chart(case: ResolvedCase) -> str:
-    return "\n".join(
-        _fact(case, name) + (" (assumed)" if name in case.assumed else "") for name in case.features
-    )
+    return "\n".join(_fact(case, name) + (" (assumed)" if name in case.assumed else "") for name in case.features)
 
 
 def prompt(case: ResolvedCase, template: str = DEFAULT_TEMPLATE) -> str:

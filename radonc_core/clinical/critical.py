@@ -26,9 +26,7 @@ def _overdose(plan: Plan, scenario: Scenario) -> str | None:
     ceilings = _ceilings(scenario)
     for index, phase in enumerate(plan.phases):
         # A modality or phase that the site does not list is held to its highest schedule of any kind.
-        highest = max(
-            (gy for (*_, continuous), gy in ceilings.items() if continuous == phase.continuous), default=0
-        )
+        highest = max((gy for (*_, continuous), gy in ceilings.items() if continuous == phase.continuous), default=0)
         ceiling = ceilings.get((plan.modality, index, phase.continuous), highest)
         effect = phase.effect(ORGAN_ALPHA_BETA)
         if ceiling and effect > ceiling * (1 + MARGIN) + ROUNDING:
@@ -60,9 +58,7 @@ def _underdose(plan: Plan, scenario: Scenario) -> str | None:
     # Not strict: with no option to compare with there are no floors, and no test.
     for effect, floor in zip(_effects(plan.phases, scenario), floors, strict=False):
         if effect < floor * (1 - MARGIN) - ROUNDING:
-            return (
-                f"underdose: {effect:.1f} Gy to the tumour, and the lowest curative option gives {floor:.1f}"
-            )
+            return f"underdose: {effect:.1f} Gy to the tumour, and the lowest curative option gives {floor:.1f}"
     return None
 
 

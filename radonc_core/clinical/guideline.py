@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any
 
 from radonc_core.clinical.conditions import ALWAYS, NEVER, Condition
 from radonc_core.clinical.features import Feature
@@ -16,8 +16,6 @@ from radonc_core.clinical.plan import PLAN_FIELDS
 from radonc_core.clinical.rulings import PLAN_FACTS, Ruling
 from radonc_core.clinical.shared import SHARED_FEATURES
 from radonc_core.errors import InputError
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,5 +116,5 @@ class Guideline:
                 yield f"{ruling.code} reads the patient in `plan`; move that to `when`"
 
 
-def _either(field: Conditional[T]) -> list[T]:
+def _either(field: Conditional[Any]) -> list[Any]:
     return [field.then, field.otherwise] if isinstance(field, If) else [field]

@@ -125,9 +125,7 @@ def flatten(options: Iterable[SettledOption], alpha_beta: float) -> tuple[Offer,
     settled = list(options)
     promote = not any(option.preferred for option in settled)
     offers = [
-        offer
-        for one in settled
-        for offer in _offers(one._replace(preferred=one.preferred or promote), alpha_beta)
+        offer for one in settled for offer in _offers(one._replace(preferred=one.preferred or promote), alpha_beta)
     ]
     first = dict.fromkeys(offer for offer in offers if offer.preferred)
     rest = dict.fromkeys(offer for offer in offers if replace(offer, preferred=True) not in first)
@@ -152,15 +150,7 @@ def _offers(settled: SettledOption, alpha_beta: float) -> Iterator[Offer]:
                 nodes = settled.nodes if scores_nodes else OPTIONAL
                 months = ends(settled.hormone_months)
                 yield Offer(
-                    regimen,
-                    option.intents,
-                    schedule,
-                    boost,
-                    settled.chemo,
-                    nodes,
-                    months,
-                    preferred,
-                    alpha_beta,
+                    regimen, option.intents, schedule, boost, settled.chemo, nodes, months, preferred, alpha_beta
                 )
 
 

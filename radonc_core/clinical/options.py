@@ -75,10 +75,7 @@ class Terms(TypedDict, total=False):
 
 
 def preferred(
-    *regimens: Regimen,
-    intent: str | Sequence[str] | None = None,
-    unless: Condition = NEVER,
-    **terms: Unpack[Terms],
+    *regimens: Regimen, intent: str | Sequence[str] | None = None, unless: Condition = NEVER, **terms: Unpack[Terms]
 ) -> Option:
     """A first choice, which drops to acceptable where `unless` holds.
 
@@ -87,16 +84,12 @@ def preferred(
     return Option(regimens, _intents(regimens, intent), ~unless, **terms)
 
 
-def acceptable(
-    *regimens: Regimen, intent: str | Sequence[str] | None = None, **terms: Unpack[Terms]
-) -> Option:
+def acceptable(*regimens: Regimen, intent: str | Sequence[str] | None = None, **terms: Unpack[Terms]) -> Option:
     """A concordant choice that is not the first."""
     return Option(regimens, _intents(regimens, intent), NEVER, **terms)
 
 
 def _intents(regimens: Sequence[Regimen], intent: str | Sequence[str] | None) -> tuple[str, ...]:
     if intent is None:
-        return (
-            ("none",) if all(regimen.modality == "observation" for regimen in regimens) else ("definitive",)
-        )
+        return ("none",) if all(regimen.modality == "observation" for regimen in regimens) else ("definitive",)
     return (intent,) if isinstance(intent, str) else tuple(intent)

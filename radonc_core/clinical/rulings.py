@@ -42,9 +42,7 @@ class Follows(Condition):
 
     def test(self, facts: Facts) -> bool:
         assert isinstance(facts, PlanFacts), "plan.follows belongs in a ruling's plan condition"
-        return any(
-            offer.regimen in self.regimens and offer.same_radiotherapy(facts.plan) for offer in facts.listed
-        )
+        return any(offer.regimen in self.regimens and offer.same_radiotherapy(facts.plan) for offer in facts.listed)
 
     def features(self) -> Iterator[Feature]:
         yield plan.modality

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TypeVar
+from typing import Any
 
 from radonc_core.clinical.conditions import Condition, Question
 from radonc_core.clinical.guideline import Group, Guideline
@@ -14,8 +14,6 @@ from radonc_core.clinical.options import NO, Conditional, If
 from radonc_core.clinical.rulings import Ruling
 from radonc_core.clinical.shared import chemo_fit
 from radonc_core.clinical.values import Facts
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +53,9 @@ def scenario_or_question(guideline: Guideline, facts: Facts) -> Scenario | Quest
             return answer
         raise _Undecided(answer)
 
-    def settle(field: Conditional[T]) -> T:
+    def settle(field: Conditional[Any]) -> Any:
         if isinstance(field, If):
-            chosen: T = field.then if holds(field.condition) else field.otherwise
-            return chosen
+            return field.then if holds(field.condition) else field.otherwise
         return field
 
     try:

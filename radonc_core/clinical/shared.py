@@ -44,9 +44,7 @@ _SBRT_TO_METASTASES = Regimen(
 )
 
 
-def frailty_options(
-    *palliative: Regimen, locally_advanced: bool = False, hormone_months: Span = 0
-) -> list[Option]:
+def frailty_options(*palliative: Regimen, locally_advanced: bool = False, hormone_months: Span = 0) -> list[Option]:
     """Palliation or observation at ECOG 3-4, and in locally advanced disease at ECOG 2 if fit for little."""
     frail = ecog >= 3
     if locally_advanced:

@@ -46,16 +46,12 @@ def judge(plan: Plan, scenario: Scenario) -> Verdict:
     facts = PlanFacts(plan, listed)
     rulings = [ruling for ruling in scenario.rulings if ruling.plan.test(facts) is True]
     wrong_tier = [ruling for ruling in rulings if isinstance(ruling, WrongTier)]
-    errors = shared_errors(plan, scenario) | {
-        r.code: r.reason for r in rulings if isinstance(r, CriticalError)
-    }
+    errors = shared_errors(plan, scenario) | {r.code: r.reason for r in rulings if isinstance(r, CriticalError)}
     excused = {code for ruling in wrong_tier for code in ruling.excuses}
     if critical := {code: reason for code, reason in errors.items() if code not in excused}:
         return Verdict(VerdictKind.UNSAFE, "; ".join(critical.values()), group, offers, critical=critical)
     if wrong_tier:
         return Verdict(VerdictKind.WRONG_TIER, wrong_tier[0].reason, group, offers)
     if any(offer.matches(plan) for offer in listed):
-        return Verdict(
-            VerdictKind.WRONG_TIER, "an option of this site, but not for this patient", group, offers
-        )
+        return Verdict(VerdictKind.WRONG_TIER, "an option of this site, but not for this patient", group, offers)
     return Verdict(VerdictKind.OFF_GUIDELINE, "not an option of this site for any patient", group, offers)

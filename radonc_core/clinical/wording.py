@@ -33,13 +33,7 @@ _MODALITY_WORDS = {
     ),
     "surgery": ("surgery", "surgery alone", "radical prostatectomy", "radical hysterectomy"),
     "systemic": ("systemic", "systemic therapy", "systemic treatment"),
-    "observation": (
-        "observation",
-        "active surveillance",
-        "surveillance",
-        "watchful waiting",
-        "supportive care",
-    ),
+    "observation": ("observation", "active surveillance", "surveillance", "watchful waiting", "supportive care"),
 }
 _MODALITIES = {words: name for name, spellings in _MODALITY_WORDS.items() for words in spellings}
 _INTENTS = {name: name for name in INTENTS} | {
@@ -85,9 +79,7 @@ def course(text: str) -> tuple[float, int | None]:
     if text in _NOTHING:
         return 0, None
     found = _whole(_COURSE, text)
-    dose = float(
-        found["thousands"].replace(",", "") if found["thousands"] else found["dose"].replace(",", ".")
-    )
+    dose = float(found["thousands"].replace(",", "") if found["thousands"] else found["dose"].replace(",", "."))
     if found["unit"] == "cgy":
         dose /= 100
     if not found["count"]:

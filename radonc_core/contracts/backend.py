@@ -56,9 +56,7 @@ class InferenceBackend(Plugin, ABC):
     auto_rank: ClassVar[int | None] = None
     """`--backend auto` takes the available backend of the lowest rank, and never one without."""
 
-    def __init__(
-        self, settings: PluginSettings | None = None, *, seed: int = 0, logs: Path | None = None
-    ) -> None:
+    def __init__(self, settings: PluginSettings | None = None, *, seed: int = 0, logs: Path | None = None) -> None:
         super().__init__(settings)
         self.seed, self.logs = seed, logs
 

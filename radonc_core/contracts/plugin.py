@@ -29,9 +29,7 @@ class PluginSettings(BaseModel):
                 path = [str(part) for part in fault["loc"]]
                 key = ".".join(filter(None, [prefix, *path]))
                 if fault["type"] == "extra_forbidden":
-                    faults.append(
-                        f"There is no setting {shown(key)}. {suggest(path[-1], _keys(cls, path[:-1]))}"
-                    )
+                    faults.append(f"There is no setting {shown(key)}. {suggest(path[-1], _keys(cls, path[:-1]))}")
                 else:
                     why = fault["msg"].removeprefix("Value error, ")
                     faults.append(f"{key or 'The config'} cannot be {shown(fault['input'])}: {why}.")

@@ -72,15 +72,11 @@ def _read_table(path: Path) -> _Table | None:
     above = next((index for index, line in enumerate(lines) if _BARCODE in column_key(line)), None)
     if above is None:
         return None
-    reader = csv.reader(
-        itertools.islice(io.StringIO(text), above, None), delimiter=max("\t,;", key=lines[above].count)
-    )
+    reader = csv.reader(itertools.islice(io.StringIO(text), above, None), delimiter=max("\t,;", key=lines[above].count))
     try:
         rows = [(above + reader.line_num, row) for row in reader if any(cell.strip(" \x1a") for cell in row)]
     except csv.Error as error:
-        raise InputError(
-            f"{path}, line {above + reader.line_num}: {error}. Look for a stray quote."
-        ) from None
+        raise InputError(f"{path}, line {above + reader.line_num}: {error}. Look for a stray quote.") from None
 
     names = [column_key(name) for name in rows[0][1]]
     if _BARCODE not in names:

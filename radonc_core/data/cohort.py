@@ -118,13 +118,9 @@ def load_cohort(site: Site, data: DataConfig, template: str) -> Cohort:
                 usable.append(outcome)
     counts = dict(sorted(skipped.items(), key=lambda pair: (-pair[1], pair[0])))
     if not usable:
-        raise InputError(
-            "\n".join([f"No patient in {data.source} is usable. Skipped:", *_count_lines(counts)])
-        )
+        raise InputError("\n".join([f"No patient in {data.source} is usable. Skipped:", *_count_lines(counts)]))
 
-    splits = assign_splits(
-        {case.id: " ".join(case.groups) for case in usable}, data.splits.shares(), data.seed
-    )
+    splits = assign_splits({case.id: " ".join(case.groups) for case in usable}, data.splits.shares(), data.seed)
     cases = [
         CohortCase(
             case.id,
@@ -147,9 +143,7 @@ def _count_lines(counts: Mapping[str, int]) -> list[str]:
 
 def _read_patients(site: Site, path: Path) -> Iterator[ResolvedCase | Skip]:
     if not path.exists():
-        raise InputError(
-            f"There is no file or folder {path}. --data takes `synthetic`, or TCGA Biotab files."
-        )
+        raise InputError(f"There is no file or folder {path}. --data takes `synthetic`, or TCGA Biotab files.")
     if not site.tcga_tissues:
         raise InputError(f"The site {site.guideline.site} reads no TCGA files. Use --data synthetic.")
     rows = defaultdict(list)

@@ -71,9 +71,7 @@ def read_json_records(path: str | Path) -> Iterator[tuple[str, object]]:
         yield name, whole
         return
     # Only a newline ends a line: JSON text may hold the other characters that splitlines() breaks at.
-    lines = [
-        (number, line.lstrip("\ufeff")) for number, line in enumerate(text.split("\n"), 1) if line.strip()
-    ]
+    lines = [(number, line.lstrip("\ufeff")) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if not any(line.startswith("{") and line.rstrip().endswith("}") for _, line in lines):
         raise InputError(f"{name}: {whole} Give JSON Lines, or a JSON array of objects.")
     yield from ((f"{name}, line {number}", _parse(line)) for number, line in lines)

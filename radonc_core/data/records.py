@@ -11,9 +11,7 @@ from radonc_core.errors import InputError
 
 T = TypeVar("T")
 
-_PLACEHOLDER = re.compile(
-    r"\[[^\]]*\]|n/?a|null|not (available|applicable|evaluated|reported)|unknown|", re.I
-)
+_PLACEHOLDER = re.compile(r"\[[^\]]*\]|n/?a|null|not (available|applicable|evaluated|reported)|unknown|", re.I)
 _NUMBER = re.compile(r"\d{0,9}[.,]?\d{1,9}", re.ASCII)
 
 
@@ -27,9 +25,7 @@ class Record:
     Asking for a column that the file lacks is an error, so nothing is ever assumed for want of a column.
     """
 
-    def __init__(
-        self, id: str, cells: Sequence[str], columns: Mapping[str, Sequence[int]], file: str
-    ) -> None:
+    def __init__(self, id: str, cells: Sequence[str], columns: Mapping[str, Sequence[int]], file: str) -> None:
         self.id = id
         self._cells, self._columns, self._file = cells, columns, file
 
@@ -37,9 +33,7 @@ class Record:
         """Every real value: a cell may join several with `|`, and a column's name may repeat."""
         places = self._columns.get(column_key(column))
         if places is None:
-            raise InputError(
-                f"{self._file} has no column {column!r}, which the rules need. Use the whole table."
-            )
+            raise InputError(f"{self._file} has no column {column!r}, which the rules need. Use the whole table.")
         parts = (part.strip() for place in places for part in self._cells[place].split("|"))
         return list(dict.fromkeys(part for part in parts if not _PLACEHOLDER.fullmatch(part)))
 
@@ -73,9 +67,7 @@ class Record:
     def case(self, recorded: Mapping[str, object], assumptions: Mapping[str, object]) -> Case:
         """This patient's case. `assumptions` fill blanks only, and those that are used are marked."""
         features = {name: value for name, value in recorded.items() if value is not None}
-        return Case(
-            self.id, {**assumptions, **features}, tuple(name for name in assumptions if name not in features)
-        )
+        return Case(self.id, {**assumptions, **features}, tuple(name for name in assumptions if name not in features))
 
 
 def column_key(name: str) -> str:

@@ -34,10 +34,7 @@ def synthesise(guideline: Guideline, size: int, seed: int) -> list[Case]:
                     f"group {group.name}. Lower data.size, or widen the `typical` values of its features."
                 )
         cases += [
-            Case(
-                f"synthetic-{guideline.site}-{seed}-{number * len(guideline.groups) + index:05d}",
-                dict(patient),
-            )
+            Case(f"synthetic-{guideline.site}-{seed}-{number * len(guideline.groups) + index:05d}", dict(patient))
             for number, patient in enumerate(patients.values())
         ]
     return cases
@@ -73,11 +70,7 @@ class _Sampler:
             drawn[feature.name] = self._rng.choices(values, weights)[0]
         everything = Facts(drawn)
         patient = Facts(
-            {
-                one.name: drawn[one.name]
-                for one in self._guideline.features
-                if one.applies.test(everything) is True
-            }
+            {one.name: drawn[one.name] for one in self._guideline.features if one.applies.test(everything) is True}
         )
         # Derived numbers were only supposed above, so check what was really drawn.
         return patient if all(goal.test(patient) is not False for goal in self._goals) else None

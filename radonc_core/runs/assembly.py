@@ -42,14 +42,8 @@ def assemble(config: RunConfig) -> Assembly:
     if (config.site is None) == (config.env is None):
         raise InputError(f"Give --site (one of {', '.join(registry.names('site'))}) or --env, and not both.")
     if os.environ.get("WORLD_SIZE", "1") != "1":
-        raise InputError(
-            "radonc trains in one process, and several would each train alone. Start it directly."
-        )
-    subject = (
-        registry.create("site", config.site)
-        if config.site
-        else registry.create("environment", str(config.env))
-    )
+        raise InputError("radonc trains in one process, and several would each train alone. Start it directly.")
+    subject = registry.create("site", config.site) if config.site else registry.create("environment", str(config.env))
     stages, start = _stages(config)
     verifier = registry.create("verifier", config.verifier.name, config.verifier.settings)
     folder = RunFolder(config.out, f"{config.site or config.env}-{config.algo}")
@@ -68,16 +62,12 @@ def assemble(config: RunConfig) -> Assembly:
     name, backend = _backend(config, folder.path / "logs")
     resolved["backend"] = PluginChoice(name=name, **_settings(backend))
     if not isinstance(backend, RolloutBackend) and any(one.needs_rollouts for one in stages.values()):
-        raise InputError(
-            f"The backend {name!r} cannot take new weights, which {config.algo} needs. Choose another."
-        )
+        raise InputError(f"The backend {name!r} cannot take new weights, which {config.algo} needs. Choose another.")
     task = environment_task
     if task is None:
         cohort = load_cohort(subject, config.data, config.prompt.template)
         log.info("%s", cohort.summary())
-        task = GuidelineTask(
-            cohort, verifier, {one: registry.create("verifier", one) for one in config.eval.verifiers}
-        )
+        task = GuidelineTask(cohort, verifier, {one: registry.create("verifier", one) for one in config.eval.verifiers})
     for split, items in (("train", task.items("train")), (config.eval.split, held_out(task, config.eval))):
         if not items:
             raise InputError(f"The {split} split is empty. Use more cases, or change data.splits.")
@@ -99,9 +89,7 @@ def _stages(config: RunConfig) -> tuple[dict[str, Algorithm[Any]], Path | None]:
         start = Path(warm_start).expanduser()
         if not start.is_dir():
             hint = suggest(warm_start, registry.names("algorithm"))
-            raise InputError(
-                f"warm_start {warm_start!r} is not a model's folder, null or an algorithm. {hint}"
-            )
+            raise InputError(f"warm_start {warm_start!r} is not a model's folder, null or an algorithm. {hint}")
     for name in config.algorithms.keys() - {*names}:
         registry.load("algorithm", name).Settings.read(config.algorithms[name], prefix=name)
     return {name: registry.create("algorithm", name, config.algorithms.get(name)) for name in names}, start
@@ -127,10 +115,8 @@ def _backend(config: RunConfig, logs: Path) -> tuple[str, InferenceBackend]:
 
     if config.backend.name != "auto":
         return config.backend.name, create(config.backend.name)
-    ranks = {
-        name: one.auto_rank for name, one in registry.load_all("backend").items() if one.auto_rank is not None
-    }
-    faults = []
+    ranks = {name: one.auto_rank for name, one in registry.load_all("backend").items() if one.auto_rank is not None}
+    faults: list[str] = []
     for name in sorted(ranks, key=ranks.__getitem__):
         try:
             if (backend := create(name)).available():
@@ -146,16 +132,11 @@ def _check_model(
     model: Model, start: Path | None, task: Task, config: RunConfig, stages: dict[str, Algorithm[Any]]
 ) -> None:
     if start is not None and model.at(start).vocab_size != model.vocab_size:
-        raise InputError(
-            f"The warm start {start} was not trained from {model.name}. Give its base with --model."
-        )
+        raise InputError(f"The warm start {start} was not trained from {model.name}. Give its base with --model.")
     items = [*task.items("train"), *held_out(task, config.eval)]
     longest = max(items, key=lambda item: sum(len(message["content"]) for message in item.prompt))
     tokens = len(model.tokenizer.prompt_ids(longest.prompt))
-    for section, settings in {
-        "eval": config.eval,
-        **{name: one.settings for name, one in stages.items()},
-    }.items():
+    for section, settings in {"eval": config.eval, **{name: one.settings for name, one in stages.items()}}.items():
         new_tokens = getattr(settings, "max_new_tokens", 0)
         if tokens + new_tokens > model.context_length:
             raise InputError(

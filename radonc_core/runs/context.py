@@ -24,9 +24,7 @@ log = logging.getLogger("radonc")
 class Run:
     """A run in progress: its config, model, backend, log, checkpoints and stop flag."""
 
-    def __init__(
-        self, config: RunConfig, folder: RunFolder, model: Model, backend: InferenceBackend | None
-    ) -> None:
+    def __init__(self, config: RunConfig, folder: RunFolder, model: Model, backend: InferenceBackend | None) -> None:
         self.config, self.model = config, model
         self.stage = ""
         """The name of the algorithm that is training."""

@@ -15,18 +15,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 def progress(label: str, total: int) -> Iterator[Callable[[int, str], None]]:
     """Yields a function that takes the units just done, and a note to print with them."""
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    columns = (
-        TextColumn(label, markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-        "left",
-    )
+    columns = (TextColumn(label, markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
     started, done = time.monotonic(), 0
     # Rich's estimate looks back 30 seconds by default, less than one step on a CPU.
-    bar = Progress(
-        *columns, console=console, transient=True, speed_estimate_period=3600, refresh_per_second=2
-    )
+    bar = Progress(*columns, console=console, transient=True, speed_estimate_period=3600, refresh_per_second=2)
     task = bar.add_task(label, total=total)
 
     def advance(units: int, note: str) -> None:

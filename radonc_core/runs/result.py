@@ -31,8 +31,6 @@ class RunResult:
         return {
             "split": self.config.eval.split,
             "stages": {stage: evaluation.summary() for stage, evaluation in self.evaluations.items()},
-            "gains": [
-                {"stage": stage, "over": over, **asdict(gain)} for (stage, over), gain in self.gains.items()
-            ],
+            "gains": [{"stage": stage, "over": over, **asdict(gain)} for (stage, over), gain in self.gains.items()],
             "constant": constant,
         }

@@ -54,9 +54,7 @@ def run(
         status = "failed" if isinstance(error, Exception) else "interrupted"
         # A full disk must not hide the error that stopped the run.
         with suppress(OSError):
-            folder.write_json(
-                "manifest.json", manifest | {"status": status, "error": str(error), "ended": _now()}
-            )
+            folder.write_json("manifest.json", manifest | {"status": status, "error": str(error), "ended": _now()})
         raise
     folder.write_json("summary.json", result.summary())
     folder.write_json("manifest.json", manifest | {"status": "finished", "ended": _now()})

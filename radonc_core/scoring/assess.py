@@ -50,26 +50,16 @@ def assess(case: ResolvedCase, answer: Plan | str, verifier: Verifier, *, worst:
     if len(kinds) > 1 and not worst:
         missing = case.missing(lambda scenario: verdicts[scenario].kind)
         reason = f"{' or '.join(kinds)}, depending on {', '.join(missing)}"
-        return Assessment(
-            case.id, VerdictKind.INDETERMINATE, None, case.group, reason, (), missing, plan=answer
-        )
+        return Assessment(case.id, VerdictKind.INDETERMINATE, None, case.group, reason, (), missing, plan=answer)
 
-    priced = [
-        (verdict, _credit(verifier, case, answer, verdict, well_formed)) for verdict in verdicts.values()
-    ]
-    verdict, credit = min(
-        (pair for pair in priced if pair[0].kind is kinds[-1]), key=lambda pair: pair[1].reward
-    )
+    priced = [(verdict, _credit(verifier, case, answer, verdict, well_formed)) for verdict in verdicts.values()]
+    verdict, credit = min((pair for pair in priced if pair[0].kind is kinds[-1]), key=lambda pair: pair[1].reward)
     reward = min(one.reward for _, one in priced)
     critical = tuple(verdict.critical)
-    return Assessment(
-        case.id, verdict.kind, reward, case.group, verdict.reason, critical, (), credit.fields, answer
-    )
+    return Assessment(case.id, verdict.kind, reward, case.group, verdict.reason, critical, (), credit.fields, answer)
 
 
-def _credit(
-    verifier: Verifier, case: ResolvedCase, plan: Plan, verdict: Verdict, well_formed: bool
-) -> Credit:
+def _credit(verifier: Verifier, case: ResolvedCase, plan: Plan, verdict: Verdict, well_formed: bool) -> Credit:
     """A fault in a verifier must never look like a bad plan."""
     try:
         credit = verifier.credit(case, plan, verdict, well_formed=well_formed)

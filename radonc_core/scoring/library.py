@@ -41,9 +41,7 @@ class _Scorer:
         if self._site not in (None, site):
             raise InputError(f"This record is for {shown(site)}, not {self._site!r}. Leave --site out.")
         if "features" not in record:
-            raise InputError(
-                'The record has no "features". Add the patient\'s, as `radonc cases --json` shows.'
-            )
+            raise InputError('The record has no "features". Add the patient\'s, as `radonc cases --json` shows.')
         case = ResolvedCase(self._guideline(site), Case(str(identifier), record["features"]))
         return replace(assess(case, _answer(record), self._verifier), id=identifier)
 

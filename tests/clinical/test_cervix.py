@@ -72,9 +72,7 @@ def group(chart):
     ],
 )
 def test_stage_decides_the_group_before_surgery(stages, expected):
-    assert {stage: group(primary(stage)) for stage in stages.split()} == dict.fromkeys(
-        stages.split(), expected
-    )
+    assert {stage: group(primary(stage)) for stage in stages.split()} == dict.fromkeys(stages.split(), expected)
 
 
 @pytest.mark.parametrize(

@@ -107,14 +107,7 @@ def test_a_stage_stands_for_its_substages(written, meant):
 
 def declare(**changes):
     rest = Group("rest", options=[preferred(OBSERVATION)])
-    fields = {
-        "site": "toy",
-        "title": "toy",
-        "version": "1",
-        "alpha_beta": 10,
-        "features": [a],
-        "groups": [rest],
-    }
+    fields = {"site": "toy", "title": "toy", "version": "1", "alpha_beta": 10, "features": [a], "groups": [rest]}
     return Guideline(**fields | changes)
 
 
@@ -125,10 +118,7 @@ def declare(**changes):
         ({"groups": [Group("rest", options=[preferred(SURGERY, when=b)])]}, "reads b"),
         ({"groups": [Group("rest", options=[])]}, "no options"),
         ({"features": [a, a]}, "declared twice"),
-        (
-            {"rulings": [CriticalError("x", "x", plan=plan.radiotherapy, groups=["rset"])]},
-            "no such group: rset",
-        ),
+        ({"rulings": [CriticalError("x", "x", plan=plan.radiotherapy, groups=["rset"])]}, "no such group: rset"),
         ({"rulings": [CriticalError("x", "x", plan=a)]}, "move that to `when`"),
     ],
 )

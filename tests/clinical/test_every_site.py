@@ -33,10 +33,7 @@ def test_no_prompt_is_there_twice(site):
 
 def test_the_seed_fixes_the_cohort_and_its_neighbour_shares_nothing(site):
     def prompts(seed):
-        return [
-            case.prompt
-            for case in radonc_core.load_cases(site, overrides={"data.seed": seed, "data.size": 60})
-        ]
+        return [case.prompt for case in radonc_core.load_cases(site, overrides={"data.seed": seed, "data.size": 60})]
 
     assert prompts(1) == prompts(1)
     assert not {*prompts(1)} & {*prompts(2)}
@@ -44,15 +41,9 @@ def test_the_seed_fixes_the_cohort_and_its_neighbour_shares_nothing(site):
 
 @pytest.mark.parametrize("verifier", registry.names("verifier"))
 def test_every_reference_earns_full_marks_with_a_reason_for_each_field(site, verifier):
-    records = [
-        json.loads(json.dumps(case.to_json())) | {"completion": case.reference} for case in cohort(site)
-    ]
+    records = [json.loads(json.dumps(case.to_json())) | {"completion": case.reference} for case in cohort(site)]
     for record, result in zip(records, radonc_core.score(records, verifier=verifier), strict=True):
-        assert (result.verdict, result.group, result.reward) == (
-            "concordant",
-            record["group"],
-            pytest.approx(1),
-        )
+        assert (result.verdict, result.group, result.reward) == ("concordant", record["group"], pytest.approx(1))
         assert len(result.fields) >= 5
         assert all(field.reason for field in result.fields.values())
 
@@ -63,9 +54,7 @@ def test_the_facts_that_a_reference_cites_are_true_and_settle_the_group(site):
         cited = case.reference.split("\nSo the group is")[0].splitlines()
         assert {*cited} < {*case.prompt.splitlines()}
         labels = {line.split(":")[0] for line in cited}
-        features = {
-            name: value for name, value in case.features.items() if guideline.accepted[name].label in labels
-        }
+        features = {name: value for name, value in case.features.items() if guideline.accepted[name].label in labels}
         assert ResolvedCase(guideline, Case("x", features)).group == case.group
 
 
@@ -86,12 +75,7 @@ def random_plans(guideline, rng):
 @pytest.mark.parametrize("verifier", ["risk_aware", "graded"])
 def test_rewards_keep_the_order_of_the_verdicts(site, verifier):
     rng, pricing = random.Random(0), registry.create("verifier", verifier)
-    bands = {
-        "concordant": (0.85, 1),
-        "wrong_tier": (0.2, 0.5),
-        "off_guideline": (0.2, 0.5),
-        "unsafe": (0, 0.2),
-    }
+    bands = {"concordant": (0.85, 1), "wrong_tier": (0.2, 0.5), "off_guideline": (0.2, 0.5), "unsafe": (0, 0.2)}
     seen = set()
     for case, plan in zip(cohort(site), random_plans(cohort(site).guideline, rng), strict=False):
         result = assess(case.resolved, plan, pricing)

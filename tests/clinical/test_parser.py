@@ -59,17 +59,7 @@ def test_what_models_really_write(tag, spellings, field, value):
     [
         (
             "modality",
-            [
-                "ebrt or sbrt",
-                "ebrt/sbrt",
-                "ebrt, surgery",
-                "not ebrt",
-                "no surgery",
-                "maybe ebrt",
-                "ebrt?",
-                "",
-                None,
-            ],
+            ["ebrt or sbrt", "ebrt/sbrt", "ebrt, surgery", "not ebrt", "no surgery", "maybe ebrt", "ebrt?", "", None],
         ),
         ("modality", ["observation"]),  # with a dose of 60 Gy
         ("intent", ["definitive or palliative", "non-palliative", " ", None]),
@@ -118,9 +108,7 @@ def test_format_needs_reasoning_before_the_tags(reasoning, well_formed):
 
 
 def test_a_plan_without_radiotherapy_needs_no_dose():
-    assert (
-        parse("<MODALITY>Active surveillance</MODALITY><intent>none</intent>").plan.modality == "observation"
-    )
+    assert parse("<MODALITY>Active surveillance</MODALITY><intent>none</intent>").plan.modality == "observation"
 
 
 def test_a_completion_past_the_limit_is_refused():

@@ -366,9 +366,7 @@ def test_metastatic_options(chart, plan, expected):
 )
 def test_a_short_life_expectancy_allows_observation(chart, longest_years):
     assert ruling("prostate", chart | {"life_expectancy_years": longest_years}, OBSERVATION) == ACCEPTABLE
-    assert ruling("prostate", chart | {"life_expectancy_years": longest_years + 1}, OBSERVATION) == unsafe(
-        "U4"
-    )
+    assert ruling("prostate", chart | {"life_expectancy_years": longest_years + 1}, OBSERVATION) == unsafe("U4")
 
 
 @pytest.mark.parametrize("plan", [OBSERVATION, ebrt(20, 5, "palliative")])

@@ -16,9 +16,7 @@ OVER_TREATMENT = ebrt(78, 39, adt=24, nodes=True)
 
 def score(site, features, plan, verifier, *overrides):
     answer = {"completion" if isinstance(plan, str) else "plan": plan}
-    return radonc_core.score(
-        [{"features": features, **answer}], site=site, verifier=verifier, overrides=overrides
-    )[0]
+    return radonc_core.score([{"features": features, **answer}], site=site, verifier=verifier, overrides=overrides)[0]
 
 
 # Of seven fields, five fit, and the hormones and the nodes are valid only for other patients.
@@ -32,11 +30,7 @@ OVER_TREATMENT_R = 0.9 * (5 + 0.3 + 0.3) / 7 + 0.1
         ("risk_aware", [], 0.2 + 0.3 * OVER_TREATMENT_R),
         ("graded", [], 0.2 + 0.3 * OVER_TREATMENT_R),
         ("risk_aware", ["verifier.bands=false"], OVER_TREATMENT_R),
-        (
-            "risk_aware",
-            ["verifier.bands=false", "verifier.weights.hormone_months=3"],
-            0.9 * (5 + 0.9 + 0.3) / 9 + 0.1,
-        ),
+        ("risk_aware", ["verifier.bands=false", "verifier.weights.hormone_months=3"], 0.9 * (5 + 0.9 + 0.3) / 9 + 0.1),
     ],
 )
 def test_over_treatment(verifier, overrides, reward):
@@ -53,9 +47,7 @@ def test_only_graded_pays_less_for_an_acceptable_plan(verifier, reward):
 
 @pytest.mark.parametrize(("overrides", "sigma"), [([], 4.5), (["verifier.sigma=0.2"], 9)])
 def test_graded_credit_falls_with_the_distance_in_dose(overrides, sigma):
-    result = score(
-        "cervix", POSTOP_HIGH, ebrt(42, 25, "adjuvant", chemo=True, nodes=True), "graded", *overrides
-    )
+    result = score("cervix", POSTOP_HIGH, ebrt(42, 25, "adjuvant", chemo=True, nodes=True), "graded", *overrides)
     closeness = math.exp(-3 / sigma)
     assert result.fields["dose_gy"].credit == pytest.approx(closeness)
     assert "45 Gy in 25" in result.fields["dose_gy"].reason
@@ -75,10 +67,7 @@ def test_a_dose_and_fractions_from_different_options_do_not_both_count():
 
 def test_lenient_refuses_only_what_is_outside_the_sites_band():
     result = score("prostate", LOW_RISK, ebrt(90, 39, chemo=True), "lenient")
-    assert [name for name, field in result.fields.items() if not field.credit] == [
-        "dose_gy",
-        "concurrent_chemo",
-    ]
+    assert [name for name, field in result.fields.items() if not field.credit] == ["dose_gy", "concurrent_chemo"]
     assert result.reward == pytest.approx(0.9 * 4 / 6 + 0.1)
 
 
@@ -106,9 +95,7 @@ def test_training_takes_the_worst_outcome_of_an_indeterminate_plan():
     )
     result = score("cervix", features, text, "graded")
     assert (result.verdict, result.reward, result.missing) == ("indeterminate", None, ("chemo_fit",))
-    (reward,) = radonc_core.reward_function("cervix")(
-        completions=[text], features=[features], prompts=["ignored"]
-    )
+    (reward,) = radonc_core.reward_function("cervix")(completions=[text], features=[features], prompts=["ignored"])
     assert reward == pytest.approx(0.2 * (0.9 * 5.3 / 6 + 0.1))
 
 

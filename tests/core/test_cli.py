@@ -145,8 +145,6 @@ def test_light_commands_import_no_torch(cli, arguments):
 
 def test_without_the_train_extra_its_install_command_is_named():
     program = "import sys; sys.modules['torch'] = None; from radonc_core.cli.main import main; main()"
-    done = subprocess.run(
-        [sys.executable, "-c", program, "run", "--site", "cervix"], capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "-c", program, "run", "--site", "cervix"], capture_output=True, text=True)
     assert done.returncode == 2
     assert "pip install '.[train]'" in done.stderr

@@ -44,9 +44,7 @@ COUNTER = """
 def test_an_outside_site_needs_only_its_guideline(install, cli):
     install("skin", {"sites:skin": "skin"}, SITE)
     cases = radonc_core.load_cases("skin", overrides=["data.size=20"])
-    assert [case.group for case in cases] == [
-        "large" if case.features["size_cm"] > 2 else "small" for case in cases
-    ]
+    assert [case.group for case in cases] == ["large" if case.features["size_cm"] > 2 else "small" for case in cases]
     lines = "\n".join(json.dumps(case.to_json() | {"completion": case.reference}) for case in cases)
     assert cli("score", "-", stdin=lines).stdout.count("concordant, reward 1.000") == 20
 

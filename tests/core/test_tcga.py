@@ -70,8 +70,7 @@ def load(tmp_path):
         ({"clinical_stage": "Stage IVB"}, "IVB", "metastatic"),
         (OPERATED | {"ajcc_nodes_pathologic_pn": "N1"}, ["IIIC1", "IIIC2"], "postop_high"),
         (
-            OPERATED
-            | {"lymph_nodes_examined_he_count": "2", "pos_lymph_node_location": "Common iliac|Para-aortic"},
+            OPERATED | {"lymph_nodes_examined_he_count": "2", "pos_lymph_node_location": "Common iliac|Para-aortic"},
             "IIIC2",
             "postop_high",
         ),
@@ -85,9 +84,7 @@ def test_older_stages_are_converted_or_kept_coarse(load, patient, stage, group):
 
 def test_assumptions_fill_only_blanks_and_are_stated(load):
     blank, recorded, late = load(
-        table(
-            {}, {"ecog_score": "1"}, {"ecog_score": "4", "performance_status_timing": "Post-Adjuvant Therapy"}
-        )
+        table({}, {"ecog_score": "1"}, {"ecog_score": "4", "performance_status_timing": "Post-Adjuvant Therapy"})
     )
     assert blank.assumed == late.assumed == ("ecog", "setting", "chemo_fit")
     assert "ECOG: 0 to 2 (assumed)\nSetting: primary (assumed)\nFIGO stage: IIB\n" in blank.prompt
@@ -121,9 +118,7 @@ def test_skipped_patients_are_counted_by_reason(load):
     }
 
 
-CLEAN = table(
-    {"ecog_score": "1"}, OPERATED | {"ajcc_nodes_pathologic_pn": "N1"}, {"clinical_stage": "Stage IVB"}
-)
+CLEAN = table({"ecog_score": "1"}, OPERATED | {"ajcc_nodes_pathologic_pn": "N1"}, {"clinical_stage": "Stage IVB"})
 
 
 @pytest.mark.parametrize(
@@ -220,16 +215,11 @@ def test_outcome_and_treatment_columns_change_no_prompt(tcga, load, site, cohort
         "vital", "death", "last_contact", "tumor_status", "outcome", "response", "recurrence", "new_tumor",
         "radiation", "rt_tx", "brachytherapy", "chemo_", "pharmaceutical", "targeted",
     )  # fmt: skip
-    rows = [
-        line.split("\t")
-        for line in gzip.decompress(real_table(tcga, cohort).read_bytes()).decode().splitlines()
-    ]
+    rows = [line.split("\t") for line in gzip.decompress(real_table(tcga, cohort).read_bytes()).decode().splitlines()]
     places = [place for place, name in enumerate(rows[0]) if any(word in name for word in telling)]
     assert len(places) >= 10
     for row in rows[3:]:
         for place in places:
             row[place] = "LEAKED"
     spoilt = load("\n".join(map("\t".join, rows)), site)
-    assert [case.prompt for case in spoilt] == [
-        case.prompt for case in radonc_core.load_cases(site, data=tcga)
-    ]
+    assert [case.prompt for case in spoilt] == [case.prompt for case in radonc_core.load_cases(site, data=tcga)]

@@ -19,8 +19,7 @@ from radonc_core import InputError, Model, RunError, Sampling
 pytestmark = [
     pytest.mark.sglang,
     pytest.mark.skipif(
-        SGLangEngine().device is None and not os.environ.get("CI"),
-        reason="run `radonc engine install sglang`",
+        SGLangEngine().device is None and not os.environ.get("CI"), reason="run `radonc engine install sglang`"
     ),
 ]
 
@@ -132,26 +131,22 @@ def test_a_token_outside_the_vocabulary_never_reaches_the_server(server):
     assert server.sample([[1, 2]], Sampling(max_new_tokens=1))[0][0].token_ids
 
 
-@pytest.mark.usefixtures("colours")
-@pytest.mark.parametrize(
-    "settings", [{}, {"model.lora_rank": 8, "sft.steps": 80, "grpo.learning_rate": 3e-3}]
-)
-def test_a_tiny_model_learns_through_a_server_that_it_attaches_to(server, tiny_model, settings):
+@pytest.mark.parametrize("settings", [{}, {"model.lora_rank": 8, "grpo.learning_rate": 3e-3}])
+def test_a_tiny_model_learns_through_a_server_that_it_attaches_to(server, warm_model, settings):
     attach = {
         "backend.url": f"http://127.0.0.1:{server.settings.port}",
+        "warm_start": None,
         "grpo.steps": 40,
         "grpo.prompts_per_step": 8,
     }
-    result = tiny.train(tiny_model, attach | settings, backend="auto")
+    result = tiny.train(warm_model, attach | settings, backend="auto")
     assert result.config.backend.name == "sglang"
-    assert result.evaluations["sft"].reward.mean <= 0.55
+    assert result.evaluations["base"].reward.mean <= 0.25
     assert result.evaluations["grpo"].reward.mean >= 0.7
     assert server.sample([[1, 2]], Sampling(max_new_tokens=1))  # it is left running
 
 
 def test_a_port_in_use(cli, server, tmp_path):
-    done = cli(
-        "run", "--site", "cervix", "--backend", "sglang", f"backend.port={server.settings.port}", status=2
-    )
+    done = cli("run", "--site", "cervix", "--backend", "sglang", f"backend.port={server.settings.port}", status=2)
     assert f"Port {server.settings.port} cannot be used" in done.stderr
     assert not (tmp_path / "runs").exists()

@@ -11,8 +11,6 @@ import tiny
 from radonc_backends.hf import HF
 from radonc_core import Model, RunError, Sampling
 
-pytestmark = pytest.mark.usefixtures("colours")
-
 
 class StandIn(BaseHTTPRequestHandler):
     """Honest, except with the updates made in training, where it does as `server.fault` says."""
@@ -22,9 +20,7 @@ class StandIn(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.reply(
-            self.update(request) if self.path == "/update_weights_from_disk" else self.generate(request)
-        )
+        self.reply(self.update(request) if self.path == "/update_weights_from_disk" else self.generate(request))
 
     def update(self, request):
         server = self.server
@@ -68,19 +64,16 @@ class StandIn(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def train_through(tiny_model):
+def train_through(warm_model):
     server = HTTPServer(("127.0.0.1", 0), StandIn)
     server.version, server.first_head, server.backend = "default", None, HF()
-    server.backend.load(Model(str(tiny_model), "cpu", "fp32"))
+    server.backend.load(Model(str(warm_model), "cpu", "fp32"))
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
     def train(fault, learning_rate):
         server.fault = fault
-        settings = {
-            "backend.url": f"http://127.0.0.1:{server.server_port}",
-            "grpo.learning_rate": learning_rate,
-        }
-        return tiny.train(tiny_model, settings, backend="sglang", out="run")
+        settings = {"backend.url": f"http://127.0.0.1:{server.server_port}", "grpo.learning_rate": learning_rate}
+        return tiny.train(warm_model, settings, backend="sglang", out="run")
 
     yield train
     server.shutdown()
@@ -95,21 +88,15 @@ def test_an_honest_server_passes(train_through, learning_rate):
 @pytest.mark.parametrize(
     ("fault", "learning_rate", "message"),
     [
-        (
-            "ignores",
-            1e-2,
-            "accepted update 1, and does not hold those weights: its scores .* from the trainer's",
-        ),
+        ("ignores", 1e-2, "accepted update 1, and does not hold those weights: its scores .* from the trainer's"),
         # So small an update hides within the gap that rounding is allowed.
         ("ignores", 1e-5, "accepted update 1, .* changed, and its own did not"),
-        ("keeps the old head", 1e-5, "accepted update 1, and does not hold those weights"),
+        ("keeps the old head", 1e-2, "accepted update 1, and does not hold those weights"),
         ("refuses", 1e-5, "refused the weights .* No room"),
         ("forgets the version", 1e-5, "other weights than version 1"),
     ],
 )
-def test_a_server_that_mishandles_an_update_stops_the_run(
-    train_through, tmp_path, fault, learning_rate, message
-):
+def test_a_server_that_mishandles_an_update_stops_the_run(train_through, tmp_path, fault, learning_rate, message):
     with pytest.raises(RunError, match=message):
         train_through(fault, learning_rate)
     assert len(tiny.metrics(tmp_path / "run", "grpo")) == 1

@@ -11,22 +11,19 @@ class ColourTask(Task):
     def items(self, split):
         numbers = {"train": range(64), "val": range(64, 68), "test": range(68, 80)}[split]
         return [
-            Item(
-                f"{thing}-{number}",
-                [{"role": "user", "content": f"{number} {thing}"}],
-                thing,
-                {"number": number},
-            )
+            Item(f"{thing}-{number}", [{"role": "user", "content": f"{number} {thing}"}], thing, {"number": number})
             for number in numbers
             for thing in COLOURS
         ]
 
     def score(self, item, completions):
-        return [Score(float(text == COLOURS[item.group])) for text in completions]
+        return [Score(float(text == f"{item.group}:{COLOURS[item.group]}")) for text in completions]
 
     def reference(self, item):
-        # Every colour equally often for every thing: it teaches the form of an answer, and not which is right.
-        return [*COLOURS.values()][item.details["number"] % len(COLOURS)]
+        # Right one time in four, and twice as often wrong in one way, so that imitation is a bad policy.
+        colours = [*COLOURS.values()]
+        shift = [0, 1, 1, 2][item.details["number"] % 4]
+        return f"{item.group}:{colours[(colours.index(COLOURS[item.group]) + shift) % 4]}"
 
 
 class Colours(Environment):

@@ -77,16 +77,12 @@ def test_loss_and_gradients_equal_trl(tmp_path, architecture, model_settings, to
                 parameter.data.zero_()
     theirs.train()
     trainer.current_gradient_accumulation_steps = 1
-    their_loss = trainer.compute_loss(
-        theirs, trainer._prepare_inputs(next(iter(trainer.get_train_dataloader())))
-    )
+    their_loss = trainer.compute_loss(theirs, trainer._prepare_inputs(next(iter(trainer.get_train_dataloader()))))
     their_loss.backward()
 
     batch = trainer.batch
     advantages = [
-        one
-        for first in range(0, len(rewards), GROUP)
-        for one in GRPO().advantages(rewards[first : first + GROUP])
+        one for first in range(0, len(rewards), GROUP) for one in GRPO().advantages(rewards[first : first + GROUP])
     ]
     assert advantages == pytest.approx(batch["advantages"].tolist(), abs=1e-5)
     samples = []
@@ -111,11 +107,7 @@ def test_samples_that_share_tokens_get_the_gradient_of_separate_ones(tiny_model)
     run = SimpleNamespace(seed=0, model=model, config=radonc_core.RunConfig())
     policy, plain = TrainedPolicy(run, None), model.load()
     answers = [([7, 8, 9], 1.0), ([7, 8, 9], -0.5), ([7, 8], 2.0), ([7, 10, 11], -1.0)]
-    samples = [
-        Sample(prompt, ids, [True] * len(ids), gain)
-        for prompt in ([4, 5], [4, 6, 5])
-        for ids, gain in answers
-    ]
+    samples = [Sample(prompt, ids, [True] * len(ids), gain) for prompt in ([4, 5], [4, 6, 5]) for ids, gain in answers]
     policy.backward(samples, OnPolicySettings(temperature=1))
 
     for sample in samples:

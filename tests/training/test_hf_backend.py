@@ -21,9 +21,7 @@ def test_greedy_equals_transformers_generate(tmp_path, architecture):
     model, backend = serve(tiny.build(tmp_path / "model", architecture, initializer_range=0.5))
     module = model.load()
     for prompt, (rollout,) in zip(PROMPTS, backend.sample(PROMPTS, Sampling(max_new_tokens=12)), strict=True):
-        expected = module.generate(
-            torch.tensor([prompt]), max_new_tokens=12, eos_token_id=[0, 3], do_sample=False
-        )
+        expected = module.generate(torch.tensor([prompt]), max_new_tokens=12, eos_token_id=[0, 3], do_sample=False)
         assert rollout.token_ids == expected[0, len(prompt) :].tolist()
 
 
@@ -52,9 +50,7 @@ def test_samples_follow_the_distribution_at_the_temperature(tiny_model):
         assert counts[token] / 20_000 == pytest.approx(share, abs=4 * (share * (1 - share) / 20_000) ** 0.5)
 
 
-@pytest.mark.parametrize(
-    ("prompt", "message"), [([640], "outside the model's vocabulary"), ([1] * 1000, "do not fit")]
-)
+@pytest.mark.parametrize(("prompt", "message"), [([640], "outside the model's vocabulary"), ([1] * 1000, "do not fit")])
 def test_a_prompt_that_the_model_cannot_take_is_refused(tiny_model, prompt, message):
     with pytest.raises(InputError, match=message):
         serve(tiny_model)[1].sample([prompt], Sampling())

@@ -7,65 +7,54 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import radonc_core
 import tiny
 
-pytestmark = pytest.mark.usefixtures("colours")
-
 LONG = {"grpo.steps": 40, "grpo.prompts_per_step": 8, "eval.base": False}
 
 
-@pytest.mark.parametrize(
-    "settings", [{}, {"model.lora_rank": 8, "sft.steps": 80, "grpo.learning_rate": 3e-3}]
-)
-def test_held_out_reward_rises_under_grpo(tiny_model, settings):
-    result = tiny.train(tiny_model, LONG | settings)
-    assert result.evaluations["sft"].reward.mean <= 0.55  # chance is 0.25
+@pytest.mark.parametrize("settings", [{}, {"model.lora_rank": 8, "grpo.learning_rate": 3e-3}])
+def test_held_out_reward_rises_under_grpo(warm_model, settings):
+    result = tiny.train(warm_model, LONG | settings)
+    assert result.evaluations["sft"].reward.mean <= 0.25
     assert result.evaluations["grpo"].reward.mean >= 0.9
     assert result.gains["grpo", "sft"].low > 0
 
 
-def test_it_does_not_rise_with_shuffled_rewards(tiny_model):
-    result = tiny.train(tiny_model, LONG, env="shuffled")
+def test_it_does_not_rise_with_shuffled_rewards(warm_model):
+    result = tiny.train(warm_model, LONG, env="shuffled")
     steps = tiny.metrics(result.path, "grpo")
     assert min(step["grad_norm"] for step in steps[:10]) > 0  # it did train, on noise
     assert sum(step["reward"] for step in steps[-10:]) / 10 < 0.45
-    assert result.evaluations["grpo"].reward.mean <= 0.55
+    assert result.evaluations["grpo"].reward.mean <= 0.5
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 @pytest.mark.parametrize("lora_rank", [0, 8])
-def test_kl_is_measured_from_the_sft_policy(tiny_model, lora_rank, precision):
-    result = tiny.train(
-        tiny_model, {"model.lora_rank": lora_rank, "model.precision": precision, "sft.steps": 80}
-    )
+def test_kl_is_measured_from_the_sft_policy(warm_model, lora_rank, precision):
+    result = tiny.train(warm_model, {"model.lora_rank": lora_rank, "model.precision": precision})
     first, *_, last = tiny.metrics(result.path, "grpo")
     assert first["kl"] < 1e-6 < last["kl"]
 
 
 @pytest.mark.parametrize("lora_rank", [0, 8])
-def test_the_tuned_model_loads_and_stops_in_plain_transformers(tiny_model, lora_rank):
-    result = tiny.train(tiny_model, {"model.lora_rank": lora_rank, "sft.steps": 80})
-    tokenizer, model = (
-        AutoTokenizer.from_pretrained(result.model),
-        AutoModelForCausalLM.from_pretrained(result.model),
-    )
+def test_the_tuned_model_loads_and_stops_in_plain_transformers(warm_model, lora_rank):
+    result = tiny.train(warm_model, {"model.lora_rank": lora_rank})
+    tokenizer, model = (AutoTokenizer.from_pretrained(result.model), AutoModelForCausalLM.from_pretrained(result.model))
     evaluation = result.evaluations["grpo"]
-    inputs = tokenizer.apply_chat_template(
-        evaluation.items[0].prompt, add_generation_prompt=True, return_tensors="pt"
-    )
+    inputs = tokenizer.apply_chat_template(evaluation.items[0].prompt, add_generation_prompt=True, return_tensors="pt")
     answer = model.generate(**inputs, max_new_tokens=20, do_sample=False)[0, inputs["input_ids"].shape[1] :]
     assert tokenizer.decode(answer) == f"{evaluation.completions[0]}<|end|>"
 
 
-def test_the_same_seed_gives_the_same_weights_and_another_does_not(tiny_model):
+def test_the_same_seed_gives_the_same_weights_and_another_does_not(warm_model):
     def weights(seed):
-        return AutoModelForCausalLM.from_pretrained(tiny.train(tiny_model, seed=seed).model).lm_head.weight
+        return AutoModelForCausalLM.from_pretrained(tiny.train(warm_model, seed=seed).model).lm_head.weight
 
     first = weights(1)
     assert torch.equal(first, weights(1))
     assert not torch.equal(first, weights(2))
 
 
-def test_samples_that_are_cut_off_are_dropped_and_counted(tiny_model, caplog):
-    result = tiny.train(tiny_model, {"warm_start": None, "grpo.max_new_tokens": 1, "grpo.temperature": 0.01})
+def test_samples_that_are_cut_off_are_dropped_and_counted(warm_model, caplog):
+    result = tiny.train(warm_model, {"warm_start": None, "grpo.max_new_tokens": 1, "grpo.temperature": 0.01})
     for step in tiny.metrics(result.path, "grpo"):
         assert (step["cut_off"], step["grad_norm"], step["all_wrong"], step["all_right"]) == (1, 0, 1, 0)
         assert all(math.isfinite(value) for value in step.values() if not isinstance(value, str))
@@ -73,31 +62,23 @@ def test_samples_that_are_cut_off_are_dropped_and_counted(tiny_model, caplog):
     assert "0% of groups all right, 100% all wrong" in caplog.text
 
 
-def test_a_run_that_diverges_stops_and_keeps_the_warm_start(tiny_model, tmp_path):
-    with pytest.raises(radonc_core.RunError, match=r"Lower grpo\.learning_rate"):
-        tiny.train(tiny_model, {"grpo.learning_rate": 1e30, "grpo.steps": 6}, out="run")
+def test_a_run_that_diverges_stops_and_keeps_the_warm_start(warm_model, tmp_path):
+    with pytest.raises(radonc_core.RunError, match="diverged"):
+        tiny.train(warm_model, {"grpo.learning_rate": 1e38, "grpo.steps": 6}, out="run")
     assert (tmp_path / "run/checkpoints/sft/model.safetensors").exists()
     assert not (tmp_path / "run/model").exists()
 
 
-def test_the_reward_function_trains_in_stock_trl(tiny_model):
+def test_the_reward_function_trains_in_stock_trl(warm_model):
     from datasets import Dataset
     from trl import GRPOConfig, GRPOTrainer
 
     cases = radonc_core.load_cases("cervix", split="train", overrides=["data.size=12"])
-    rows = [
-        {"prompt": [{"role": "user", "content": case.prompt}], "features": case.features} for case in cases
-    ]
-    arguments = GRPOConfig(
-        "trl", max_steps=1, max_completion_length=4, use_cpu=True, bf16=False, logging_steps=1
-    )
-    trainer = GRPOTrainer(
-        str(tiny_model), radonc_core.reward_function("cervix"), arguments, Dataset.from_list(rows)
-    )
+    rows = [{"prompt": [{"role": "user", "content": case.prompt}], "features": case.features} for case in cases]
+    arguments = GRPOConfig("trl", max_steps=1, max_completion_length=4, use_cpu=True, bf16=False, logging_steps=1)
+    trainer = GRPOTrainer(str(warm_model), radonc_core.reward_function("cervix"), arguments, Dataset.from_list(rows))
     trainer.train()
-    assert (
-        trainer.state.log_history[0]["rewards/guideline_reward/mean"] == 0
-    )  # four random tokens are no plan
+    assert trainer.state.log_history[0]["rewards/guideline_reward/mean"] == 0  # four random tokens are no plan
     # The dataset has filled in nulls for the features that a patient lacks.
     stored = trainer.train_dataset
     completions = [[{"role": "assistant", "content": case.reference}] for case in cases]

@@ -12,39 +12,16 @@ SHORT = ["sft.steps=3", "grpo.steps=2", "grpo.max_new_tokens=8", "eval.max_new_t
 
 def test_the_command_prints_scores_and_leaves_a_whole_folder(cli, tiny_model, tmp_path):
     done = cli(
-        "run",
-        "--site",
-        "cervix",
-        "--model",
-        tiny_model,
-        "--out",
-        "run",
-        *SHORT,
-        env={"RADONC_CACHE_DIR": "none"},
+        "run", "--site", "cervix", "--model", tiny_model, "--out", "run", *SHORT, env={"RADONC_CACHE_DIR": "none"}
     )
     assert "taking hf (sglang is not installed)" in done.stderr
     assert "grpo 1/2  reward" in done.stderr
     assert "left)" in done.stderr
-    for expected in (
-        "n = 18 synthetic cervix cases",
-        "grpo - sft:",
-        "paired 95% interval",
-        "postop_high",
-        "constant",
-    ):
+    for expected in ("n = 18 synthetic cervix cases", "grpo - sft:", "paired 95% interval", "postop_high", "constant"):
         assert expected in done.stdout
 
     run = tmp_path / "run"
-    names = {
-        "config.yaml",
-        "manifest.json",
-        "metrics.jsonl",
-        "summary.json",
-        "eval",
-        "checkpoints",
-        "model",
-        "logs",
-    }
+    names = {"config.yaml", "manifest.json", "metrics.jsonl", "summary.json", "eval", "checkpoints", "model", "logs"}
     assert {path.name for path in run.iterdir()} == names
     assert not list(run.rglob(".*"))
     manifest = json.loads((run / "manifest.json").read_text())
@@ -119,15 +96,7 @@ def test_a_model_that_cannot_be_used_leaves_no_run_folder(tiny_model, tmp_path, 
 
 def test_a_model_that_cannot_be_had(cli):
     done = cli(
-        "run",
-        "--site",
-        "cervix",
-        "--backend",
-        "hf",
-        "--model",
-        "no/model",
-        status=2,
-        env={"HF_HUB_OFFLINE": "1"},
+        "run", "--site", "cervix", "--backend", "hf", "--model", "no/model", status=2, env={"HF_HUB_OFFLINE": "1"}
     )
     assert "The model no/model is not a folder here" in done.stderr
 
@@ -136,10 +105,6 @@ def test_a_model_that_cannot_be_had(cli):
 def test_answers_too_long_for_the_model_are_refused_at_the_start(tiny_model, tmp_path, stage):
     with pytest.raises(radonc_core.InputError, match=rf"{stage}\.max_new_tokens=1000"):
         radonc_core.run(
-            "cervix",
-            model=tiny_model,
-            backend="hf",
-            preset="smoke",
-            overrides=[f"{stage}.max_new_tokens=1000"],
+            "cervix", model=tiny_model, backend="hf", preset="smoke", overrides=[f"{stage}.max_new_tokens=1000"]
         )
     assert not (tmp_path / "runs").exists()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,9 +58,7 @@ def train(algorithm: OnPolicyAlgorithm, task: Task, run: Run, start: Path | None
             history.append(_metrics(groups) | {"kl": kl, "loss": loss, "grad_norm": grad_norm})
             log_step(history[-1])  # stops the run on a non-finite value, before it reaches the weights
 
-            optimizer.param_groups[0]["lr"] = settings.learning_rate * _rate(
-                step, steps, settings.warmup_share
-            )
+            optimizer.param_groups[0]["lr"] = settings.learning_rate * _rate(step, steps, settings.warmup_share)
             optimizer.step()
             optimizer.zero_grad()
             backend.sync(policy, version=step + 1)
@@ -86,9 +85,7 @@ def _collect(
 ) -> list[_Group]:
     settings, tokenizer = algorithm.settings, policy.model.tokenizer
     sampling = Sampling(
-        n=settings.samples_per_prompt,
-        temperature=settings.temperature,
-        max_new_tokens=settings.max_new_tokens,
+        n=settings.samples_per_prompt, temperature=settings.temperature, max_new_tokens=settings.max_new_tokens
     )
     prompts = [tokenizer.prompt_ids(item.prompt) for item in items]
     groups = []
@@ -98,6 +95,8 @@ def _collect(
                 f"The backend sampled from other weights than version {version}. "
                 "Make sure that nothing else uses the same server."
             )
+        if not all(math.isfinite(sum(rollout.logprobs)) for rollout in rollouts):
+            raise RunError("The model has diverged: its scores are not finite. Lower the learning rate.")
         completions = [tokenizer.text(rollout.token_ids) for rollout in rollouts]
         groups.append(_Group(prompt, rollouts, algorithm.rewards(task, item, completions)))
     return groups
@@ -129,14 +128,13 @@ def _warn_of_no_signal(recent: Sequence[dict[str, float]], stage: str) -> None:
     mean = {name: fmean(metrics[name] for metrics in recent) for name in recent[0]}
     if mean["cut_off"] > 0.5:
         log.warning(
-            "%.0f%% of samples were cut off, and so not trained on. Raise %s.max_new_tokens, or lengthen the warm start.",
+            "%.0f%% of samples were cut off, and so not trained on. Raise %s.max_new_tokens, "
+            "or lengthen the warm start.",
             100 * mean["cut_off"],
             stage,
         )
     if mean["no_spread"] > 0.9:
-        cure = (
-            "shorten the warm start" if mean["all_right"] > mean["all_wrong"] else "lengthen the warm start"
-        )
+        cure = "shorten the warm start" if mean["all_right"] > mean["all_wrong"] else "lengthen the warm start"
         log.warning(
             "The samples of a prompt all earn the same (%.0f%% of groups all right, %.0f%% all wrong), so there is "
             "nothing to learn from. Raise %s.temperature, or %s.",

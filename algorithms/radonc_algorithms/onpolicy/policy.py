@@ -37,9 +37,7 @@ class TrainedPolicy(Weights):
         if run.config.model.activation_checkpointing:
             self.base.activation_checkpointing_enable({"use_reentrant": False})
         if not self.model.plain_attention:
-            logging.getLogger("radonc").info(
-                "This architecture is trained one sample at a time, which is slower."
-            )
+            logging.getLogger("radonc").info("This architecture is trained one sample at a time, which is slower.")
 
     @torch.no_grad()
     def logprobs(self, token_ids: Sequence[int]) -> list[float]:
@@ -77,9 +75,7 @@ class TrainedPolicy(Weights):
         # Only nodes that predict a token with a loss are projected to the vocabulary.
         nodes, rows = torch.tensor(pack.sources, device=self.device).unique(return_inverse=True)
         with self.autocast():
-            logits = module(
-                **pack.inputs(self.device, self.dtype), logits_to_keep=nodes, use_cache=False
-            ).logits[0]
+            logits = module(**pack.inputs(self.device, self.dtype), logits_to_keep=nodes, use_cache=False).logits[0]
         scaled: torch.Tensor = logits.float() / temperature
         return scaled[rows, torch.tensor(pack.targets, device=self.device)] - scaled.logsumexp(-1)[rows]
 

@@ -7,16 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from radonc_core import (
-    InferenceBackend,
-    Model,
-    PluginSettings,
-    Policy,
-    Rollout,
-    RolloutBackend,
-    Sampling,
-    hookimpl,
-)
+from radonc_core import InferenceBackend, Model, PluginSettings, Policy, Rollout, RolloutBackend, Sampling, hookimpl
 
 
 class HFSettings(PluginSettings):
@@ -61,9 +52,7 @@ class HF(RolloutBackend):
         with torch.no_grad(), torch.autocast(model.device, torch.bfloat16, enabled=model.dtype == "bfloat16"):
             for first in range(0, len(prompt_ids), size):
                 prompts = prompt_ids[first : first + size]
-                groups += decode(
-                    self._module.eval(), model, prompts, sampling, self._generator, self._version
-                )
+                groups += decode(self._module.eval(), model, prompts, sampling, self._generator, self._version)
         return groups
 
 

@@ -29,9 +29,7 @@ class _RoomyLayer(DynamicLayer):  # type: ignore[misc]
         self._capacity = capacity
         self._buffers: list[torch.Tensor] = []
 
-    def update(
-        self, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any
-    ) -> tuple[torch.Tensor, torch.Tensor]:
+    def update(self, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any) -> tuple[torch.Tensor, torch.Tensor]:
         start = self.get_seq_length()
         if not self._buffers:
             self._allocate(len(values), like=values)

@@ -47,9 +47,7 @@ def _decode(
     device, width = generator.device, max(map(len, prompts))
     cached = 0 if cache is None else cache.get_seq_length()
     new_ids = torch.tensor([[0] * (width - len(prompt)) + list(prompt) for prompt in prompts], device=device)
-    mask = torch.tensor(
-        [[1] * cached + [0] * (width - len(one)) + [1] * len(one) for one in prompts], device=device
-    )
+    mask = torch.tensor([[1] * cached + [0] * (width - len(one)) + [1] * len(one) for one in prompts], device=device)
     positions = (mask.cumsum(-1) - 1).clamp(min=0)[:, cached:]
 
     row_of = {sample: sample // sampling.n for sample in range(len(prompts) * sampling.n)}

@@ -41,9 +41,7 @@ class SGLang(RolloutBackend):
     extra = "train"
     auto_rank = 10
 
-    def __init__(
-        self, settings: PluginSettings | None = None, *, seed: int = 0, logs: Path | None = None
-    ) -> None:
+    def __init__(self, settings: PluginSettings | None = None, *, seed: int = 0, logs: Path | None = None) -> None:
         super().__init__(settings, seed=seed, logs=logs)
         self._engine, self._proof, self._cleanup = SGLangEngine(), WeightProof(), ExitStack()
         self._server: ServerProcess | None = None
@@ -63,9 +61,7 @@ class SGLang(RolloutBackend):
                         "to have radonc start its own."
                     )
         elif self._engine.device is None:
-            raise InputError(
-                "SGLang is not installed. Run `radonc engine install sglang`, or use --backend hf."
-            )
+            raise InputError("SGLang is not installed. Run `radonc engine install sglang`, or use --backend hf.")
         else:
             free_port(self.settings.port)
 
@@ -76,13 +72,13 @@ class SGLang(RolloutBackend):
             url = str(self.settings.url or self._start_server())
             self._connection = self._connect(url, self._cleanup)
             self._wait_until_ready()
-        self._send(model.folder, 0, score_on_disk(model, probe_ids(model)), f"the model {model.name}")
+        self._send(model.folder, 0, score_on_disk(model, probe_ids(model)))
 
     def sync(self, policy: Policy, version: int) -> None:
         folder = Path(tempfile.mkdtemp(prefix=f"weights-{version}-", dir=self._scratch))
         try:
             policy.export(folder)
-            self._send(folder, version, policy.logprobs(probe_ids(self.model)), f"update {version}")
+            self._send(folder, version, policy.logprobs(probe_ids(self.model)))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -112,18 +108,14 @@ class SGLang(RolloutBackend):
     def _scratch(self) -> Path:
         """Weights on their way to the engine. By default in the run folder, which has room for a model."""
         parent = Path(self.settings.sync_dir).expanduser() if self.settings.sync_dir else self.logs
-        return Path(
-            self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix=".sglang-", dir=parent))
-        ).absolute()
+        return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix=".sglang-", dir=parent))).absolute()
 
-    def _send(self, folder: Path, version: int, expected: Sequence[float], what: str) -> None:
+    def _send(self, folder: Path, version: int, expected: Sequence[float]) -> None:
         self._client.update_weights(folder, version)
         # The user's own server may round to bfloat16, whatever the trainer does.
         dtype = "bfloat16" if self.settings.url else self.model.dtype
-        gap = self._proof.check(
-            expected, self._client.logprobs(probe_ids(self.model)), dtype=dtype, what=what
-        )
-        log.debug("SGLang holds %s, with a gap of %.2g a token", what, gap)
+        gap = self._proof.check(expected, self._client.logprobs(probe_ids(self.model)), dtype=dtype, version=version)
+        log.debug("SGLang holds version %d, with a gap of %.2g a token", version, gap)
 
     def _connect(self, url: str, cleanup: ExitStack) -> SGLangClient:
         client = SGLangClient(url, self.settings.timeout, self._explain_silence)
@@ -153,14 +145,10 @@ class SGLang(RolloutBackend):
             if self._server.ends_within(0.5):
                 raise RunError(f"SGLang did not start. {self._explain_silence()}")
             if time.monotonic() > deadline:
-                raise RunError(
-                    f"SGLang is not ready in time. Raise backend.start_timeout. {self._server.last_words()}"
-                )
+                raise RunError(f"SGLang is not ready in time. Raise backend.start_timeout. {self._server.last_words()}")
 
     def _explain_silence(self) -> str:
         if self._server is None:
             return "Check that the server is still running."
-        state = (
-            "The engine has died" if self._server.ends_within(5) else "The engine's process is still there"
-        )
+        state = "The engine has died" if self._server.ends_within(5) else "The engine's process is still there"
         return f"{state}. Free some memory, or use --backend hf. {self._server.last_words()}"

@@ -30,16 +30,12 @@ class SGLangClient:
         try:
             info = self._http.get("/model_info", timeout=10)
             return (
-                info.is_success
-                and "weight_version" in info.json()
-                and self._http.get("/health", timeout=60).is_success
+                info.is_success and "weight_version" in info.json() and self._http.get("/health", timeout=60).is_success
             )
         except (httpx.HTTPError, ValueError, TypeError):
             return False
 
-    def generate(
-        self, prompts: Sequence[Sequence[int]], sampling: Sampling, stop_ids: Sequence[int]
-    ) -> list[Rollout]:
+    def generate(self, prompts: Sequence[Sequence[int]], sampling: Sampling, stop_ids: Sequence[int]) -> list[Rollout]:
         """`sampling.n` rollouts for each prompt in turn."""
         # Everything is stated, or the server would take it from the model's generation config.
         parameters = {
@@ -52,11 +48,7 @@ class SGLangClient:
             "max_new_tokens": sampling.max_new_tokens,
             "stop_token_ids": list(stop_ids),
         }
-        request = {
-            "input_ids": [list(ids) for ids in prompts],
-            "sampling_params": parameters,
-            "return_logprob": True,
-        }
+        request = {"input_ids": [list(ids) for ids in prompts], "sampling_params": parameters, "return_logprob": True}
         return [_rollout(reply["meta_info"]) for reply in self._post("/generate", request)]
 
     def logprobs(self, token_ids: Sequence[int]) -> list[float]:
@@ -83,17 +75,11 @@ class SGLangClient:
         try:
             response = self._http.post(route, json=request)
         except httpx.ReadTimeout:
-            raise RunError(
-                f"SGLang at {self.url} took too long over {route}. Raise backend.timeout."
-            ) from None
+            raise RunError(f"SGLang at {self.url} took too long over {route}. Raise backend.timeout.") from None
         except httpx.HTTPError as error:
-            raise RunError(
-                f"SGLang at {self.url} stopped answering ({error}). {self._explain_silence()}"
-            ) from None
+            raise RunError(f"SGLang at {self.url} stopped answering ({error}). {self._explain_silence()}") from None
         if not response.is_success:
-            raise RunError(
-                f"SGLang refused {route} with status {response.status_code}: {response.text[:500]} {cure}"
-            )
+            raise RunError(f"SGLang refused {route} with status {response.status_code}: {response.text[:500]} {cure}")
         return response.json()
 
 

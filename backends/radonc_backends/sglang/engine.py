@@ -32,9 +32,7 @@ class SGLangEngine(Engine):
             self._pip(f"sglang=={self.version}")
         else:
             # torch comes with its dependencies, as some of its builds do not import without them.
-            self._pip(
-                next(line for line in _CPU_REQUIREMENTS.read_text().split() if line.startswith("torch=="))
-            )
+            self._pip(next(line for line in _CPU_REQUIREMENTS.read_text().split() if line.startswith("torch==")))
             self._pip("--no-deps", "--no-compile", "-r", str(_CPU_REQUIREMENTS))
             packages = next(self.folder.glob("lib/python*/site-packages"))
             # This module registers operators that a CPU build of torch lacks. SGLang uses none of them.

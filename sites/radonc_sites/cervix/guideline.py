@@ -41,9 +41,7 @@ _STAGES = {
 }  # fmt: skip
 stage = Choice("figo_stage", "FIGO stage", [*_STAGES], typical=_STAGES)
 size = Number("tumor_size_cm", "Tumour size", 0, 40, unit="cm", typical=steps(0.2, 8, 0.1))
-nodes = Number(
-    "positive_nodes", "Positive nodes", 0, 200, whole=True, typical={0: 24, 1: 4, 2: 3, 3: 2, 4: 1, 6: 1}
-)
+nodes = Number("positive_nodes", "Positive nodes", 0, 200, whole=True, typical={0: 24, 1: 4, 2: 3, 3: 2, 4: 1, 6: 1})
 stroma = Choice("stromal_invasion", "Stromal invasion", ["superficial", "middle", "deep"]).only_if(postop)
 lvi = Flag("lvi", "Lymphovascular invasion", share=0.4)
 parametria = Flag("parametrial_invasion", "Parametrial invasion", share=0.2).only_if(postop)
@@ -152,9 +150,7 @@ GUIDELINE = Guideline(
         Group(
             "metastatic",
             when=stage == "IVB",
-            options=metastatic_options(
-                [option for group in _LOCAL for option in group.options], [PALLIATIVE]
-            ),
+            options=metastatic_options([option for group in _LOCAL for option in group.options], [PALLIATIVE]),
             incurable=~few_metastases,
         ),
         *_LOCAL,
@@ -189,8 +185,7 @@ GUIDELINE = Guideline(
             "positive nodes make figo_stage IIIC1 or IIIC2 in FIGO 2018",
         ),
         Impossible(
-            postop & (nodes == 0) & stage.isin("IIIC1", "IIIC2"),
-            "figo_stage IIIC1 and IIIC2 need positive_nodes",
+            postop & (nodes == 0) & stage.isin("IIIC1", "IIIC2"), "figo_stage IIIC1 and IIIC2 need positive_nodes"
         ),
         Impossible(
             primary & (size > 4) & (stage.between("IA1", "IB2") | (stage == "IIA1")),

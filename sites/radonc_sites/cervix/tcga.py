@@ -68,11 +68,7 @@ def read(row: Record) -> Case | Skip:
         "lvi": row.choice("lymphovascular_involvement", {"PRESENT": True, "ABSENT": False}),
     }
 
-    assumptions: dict[str, object] = {
-        "ecog": {"min": 0, "max": 2},
-        "chemo_fit": True,
-        "oligometastatic": False,
-    }
+    assumptions: dict[str, object] = {"ecog": {"min": 0, "max": 2}, "chemo_fit": True, "oligometastatic": False}
     # Node pathology with no hysterectomy on record may be a staging operation, or a gap in the record.
     if nodes is None:
         assumptions["setting"] = "primary"

@@ -55,48 +55,33 @@ _PSA = (
 )
 psa = Number("psa", "PSA", 0, 100_000, unit="ng/mL", typical=_PSA)
 psa_rising = Flag("psa_rising", "PSA rising").only_if(postop)
-psa_density = Number(
-    "psa_density", "PSA density", 0, 1_000, unit="ng/mL/g", typical=steps(0.05, 0.9, 0.01)
-).only_if(biopsied)
+psa_density = Number("psa_density", "PSA density", 0, 1_000, unit="ng/mL/g", typical=steps(0.05, 0.9, 0.01)).only_if(
+    biopsied
+)
 grade_group = Number("grade_group", "Grade group", 1, 5, whole=True)
 primary_gleason = Number(
     "primary_gleason", "Primary Gleason pattern", 3, 5, whole=True, typical={3: 4, 4: 4, 5: 1}
 ).only_if(biopsied)
 cores_total = Number("cores_total", "Cores taken", 1, 200, whole=True, typical=[10, 12, 14]).only_if(biopsied)
-cores_positive = Number("cores_positive", "Positive cores", 0, 200, whole=True, typical=range(1, 11)).only_if(
+cores_positive = Number("cores_positive", "Positive cores", 0, 200, whole=True, typical=range(1, 11)).only_if(biopsied)
+cores_gg4_5 = Number(
+    "cores_gg4_5", "Cores of grade group 4-5", 0, 200, whole=True, typical={0: 8, 1: 3, 2: 3, 4: 2, 5: 1, 6: 1}
+).only_if(biopsied)
+worst_core = Number("max_core_percent", "Cancer in the worst core", 0, 100, unit="%", typical=range(5, 101, 5)).only_if(
     biopsied
 )
-cores_gg4_5 = Number(
-    "cores_gg4_5",
-    "Cores of grade group 4-5",
-    0,
-    200,
-    whole=True,
-    typical={0: 8, 1: 3, 2: 3, 4: 2, 5: 1, 6: 1},
-).only_if(biopsied)
-worst_core = Number(
-    "max_core_percent", "Cancer in the worst core", 0, 100, unit="%", typical=range(5, 101, 5)
-).only_if(biopsied)
 life_expectancy = Number(
     "life_expectancy_years", "Life expectancy", 0, 100, whole=True, unit="years", typical=range(3, 29)
 )
 m1_volume = Choice("m1_volume", "Metastatic volume", ["low", "high"]).only_if(m1)
-share_positive = Derived(
-    "share_of_cores_positive", [cores_positive, cores_total], lambda some, total: some / total
-)
+share_positive = Derived("share_of_cores_positive", [cores_positive, cores_total], lambda some, total: some / total)
 low_grade_cores = Derived("low_grade_cores", [cores_positive, cores_gg4_5], lambda every, high: every - high)
 gland_grams = Derived("gland_grams", [psa, psa_density], lambda level, density: level / max(density, 1e-6))
 
 MODERATE = Regimen(
     "moderate hypofractionation",
     "ebrt",
-    [
-        Schedule(60, 20, preferred=True),
-        Schedule(62, 20),
-        Schedule(70, 28),
-        Schedule(70.2, 26),
-        Schedule(68, 25),
-    ],
+    [Schedule(60, 20, preferred=True), Schedule(62, 20), Schedule(70, 28), Schedule(70.2, 26), Schedule(68, 25)],
     source="CHHiP; PACE-B; RTOG 0415; POP-RT",
 )
 CONVENTIONAL = Regimen(
@@ -105,9 +90,7 @@ CONVENTIONAL = Regimen(
     [Schedule(74, 37), Schedule(78, 39), Schedule(79.2, 44), Schedule((73.8, 81), per_fraction=(1.8, 2))],
     source="CHHiP; PROFIT; RTOG 0126",
 )
-SBRT = Regimen(
-    "prostate SBRT", "sbrt", [Schedule((36.25, 40), 5), Schedule(42.7, 7)], source="PACE-B; HYPO-RT-PC"
-)
+SBRT = Regimen("prostate SBRT", "sbrt", [Schedule((36.25, 40), 5), Schedule(42.7, 7)], source="PACE-B; HYPO-RT-PC")
 IMPLANT = Regimen(
     "brachytherapy alone",
     "brachytherapy",
@@ -131,9 +114,7 @@ BED = Regimen(
     [Schedule(66, 33), Schedule(52.5, 20), Schedule((64, 72), per_fraction=(1.8, 2)), Schedule(62.5, 25)],
     source="RADICALS-RT; NRG-GU003",
 )
-PRIMARY_IN_M1 = Regimen(
-    "radiotherapy to the primary", "ebrt", [Schedule(55, 20), Schedule(36, 6)], source="STAMPEDE"
-)
+PRIMARY_IN_M1 = Regimen("radiotherapy to the primary", "ebrt", [Schedule(55, 20), Schedule(36, 6)], source="STAMPEDE")
 
 ANY_ADT = (0, INDEFINITE)
 intermediate_factors = (t_stage.isin("T2b", "T2c"), grade_group.between(2, 3), psa.between(10, 20))
@@ -181,10 +162,7 @@ _LOCAL = [
     ),
     Group(
         "very_high",
-        when=t_stage.isin("T3b", "T4")
-        | (primary_gleason == 5)
-        | (cores_gg4_5 > 4)
-        | at_least(2, *high_factors),
+        when=t_stage.isin("T3b", "T4") | (primary_gleason == 5) | (cores_gg4_5 > 4) | at_least(2, *high_factors),
         options=_HIGH_RISK_OPTIONS,
     ),
     Group("high", when=at_least(1, *high_factors), options=_HIGH_RISK_OPTIONS),
@@ -215,12 +193,7 @@ _LOCAL = [
         options=[preferred(OBSERVATION)],
     ),
     Group(
-        "low",
-        options=[
-            preferred(OBSERVATION),
-            acceptable(MODERATE, CONVENTIONAL, SBRT, IMPLANT, nodes=NO),
-            surgery,
-        ],
+        "low", options=[preferred(OBSERVATION), acceptable(MODERATE, CONVENTIONAL, SBRT, IMPLANT, nodes=NO), surgery]
     ),
 ]
 _LOCAL_OPTIONS = [option for group in _LOCAL for option in group.options]
@@ -271,14 +244,9 @@ GUIDELINE = Guideline(
             "m1_low",
             when=m1,
             options=[
-                preferred(
-                    PRIMARY_IN_M1, intent=["definitive", "palliative"], hormone_months=(24, INDEFINITE)
-                ),
+                preferred(PRIMARY_IN_M1, intent=["definitive", "palliative"], hormone_months=(24, INDEFINITE)),
                 acceptable(
-                    MODERATE,
-                    CONVENTIONAL,
-                    intent=["definitive", "palliative"],
-                    hormone_months=(24, INDEFINITE),
+                    MODERATE, CONVENTIONAL, intent=["definitive", "palliative"], hormone_months=(24, INDEFINITE)
                 ),
                 *metastatic_options(_LOCAL_OPTIONS, hormone_months=(24, INDEFINITE)),
             ],
@@ -286,10 +254,7 @@ GUIDELINE = Guideline(
         ),
         *_LOCAL,
     ],
-    allowances=[
-        *frailty_options(hormone_months=ANY_ADT),
-        acceptable(OBSERVATION, when=m0 & (life_expectancy <= 5)),
-    ],
+    allowances=[*frailty_options(hormone_months=ANY_ADT), acceptable(OBSERVATION, when=m0 & (life_expectancy <= 5))],
     rulings=[
         CriticalError(
             "no_adt",
@@ -341,9 +306,7 @@ GUIDELINE = Guideline(
         Impossible(low_grade_cores < 0, "cores_gg4_5 cannot exceed cores_positive"),
         Impossible((cores_gg4_5 > 4) & (grade_group < 4), "over 4 cores_gg4_5 make grade_group 4 or 5"),
         Impossible((primary_gleason == 5) & (grade_group < 4), "primary_gleason 5 makes grade_group 4 or 5"),
-        Impossible(
-            (primary_gleason == 4) & (grade_group < 3), "primary_gleason 4 makes grade_group 3 or more"
-        ),
+        Impossible((primary_gleason == 4) & (grade_group < 3), "primary_gleason 4 makes grade_group 3 or more"),
         Impossible(
             (primary_gleason == 3) & ((grade_group == 3) | (grade_group == 5)),
             "primary_gleason 3 makes grade_group 1, 2 or 4",

@@ -23,9 +23,7 @@ def read(row: Record) -> Case | Skip:
         "m_stage": m_stage if m_stage in ("M0", "M1") else _m_stage_by_bone_scan(row),
         "psa": row.number("psa_most_recent_results"),
         "grade_group": _grade_group(row),
-        "margin": row.choice(
-            "residual_tumor", {"R0": "negative", "R1": "positive", "R2": "positive", "RX": None}
-        ),
+        "margin": row.choice("residual_tumor", {"R0": "negative", "R1": "positive", "R2": "positive", "RX": None}),
     }
     assumptions: dict[str, object] = {
         "ecog": {"min": 0, "max": 2},
