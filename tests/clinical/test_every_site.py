@@ -24,7 +24,7 @@ def test_the_synthetic_cohort_is_balanced_and_half_inoperable(site):
     assert set(sizes) == {group.name for group in cases.guideline.groups}
     assert max(sizes.values()) - min(sizes.values()) <= 1
     operable = [case.features["operable"] for case in cases if case.features["setting"] == "primary"]
-    assert sum(operable) / len(operable) == pytest.approx(0.5, abs=0.01)
+    assert sum(operable) / len(operable) == pytest.approx(0.5, abs=0.06)  # about 2.5 standard errors
 
 
 def test_no_prompt_is_there_twice(site):
