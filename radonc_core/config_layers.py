@@ -37,7 +37,10 @@ def load_config(
             raise InputError(f"There is no preset {shown(preset)}. {suggest(preset, presets)}")
         given = {name: _literal(value) for name, value in flags.items() if value is not None}
         layers = [_read(_PRESETS / f"{preset}.yaml"), *layers, given | {"preset": preset}]
-        values = _plain(OmegaConf.merge(*map(_expand, layers)), resolve=True)
+        expanded = [_plain(_expand(layer), resolve=False) for layer in layers]
+        for kind in ("verifier", "backend"):
+            _drop_foreign_settings(kind, [layer[kind] for layer in expanded if kind in layer])
+        values = _plain(OmegaConf.merge(*expanded), resolve=True)
     except (OmegaConfBaseException, yaml.YAMLError, TypeError) as error:
         raise InputError(f"The config cannot be put together: {_one_line(error)}") from None
     return _validate(values)
@@ -67,7 +70,9 @@ def _override_layers(overrides: Overrides) -> list[dict[str, Any]]:
     layers = []
     for override in [overrides] if isinstance(overrides, str) else overrides:
         if not re.match(r"[\w.-]+=", override):
-            raise InputError(f"{shown(override)} is not a setting. Write key=value, such as grpo.steps=20.")
+            raise InputError(
+                f"{shown(override)} is not a setting. Write key=value, or use a flag such as --site."
+            )
         if override.startswith("prompt.template=") and not override.partition("=")[2].startswith(("'", '"')):
             # Braces and colons in a template are text, though YAML would read them as structure.
             layers.append({"prompt.template": _literal(override.partition("=")[2])})
@@ -88,6 +93,17 @@ def _expand(layer: Mapping[str, Any]) -> DictConfig:
             value = {_SHORTHAND[key]: value}
         OmegaConf.update(expanded, str(key), value)
     return expanded
+
+
+def _drop_foreign_settings(kind: str, sections: list[dict[str, Any]]) -> None:
+    """When a later layer names another plugin, an earlier one's settings go, but for those that both have."""
+    named = [section for section in sections if "name" in section]
+    chosen = named[-1]["name"]
+    for section in named[:-1]:
+        if len(section) > 1 and section["name"] not in (chosen, "auto"):
+            shared = () if chosen == "auto" else registry.load(kind, chosen).Settings.model_fields
+            for key in section.keys() - {"name", *shared}:
+                del section[key]
 
 
 def _validate(values: dict[str, Any]) -> RunConfig:

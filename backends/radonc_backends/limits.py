@@ -14,5 +14,5 @@ def check_prompts(prompts: Sequence[Sequence[int]], sampling: Sampling, vocab_si
         if len(prompt) + sampling.max_new_tokens > context_length:
             raise InputError(
                 f"A prompt of {len(prompt)} tokens and {sampling.max_new_tokens} new ones do not fit a context of "
-                f"{context_length}. Lower max_new_tokens, or shorten the prompt."
+                f"{context_length}. Lower max_new_tokens, or raise backend.context_length if it has one."
             )

@@ -15,7 +15,7 @@ _PROBE = (
 )
 # The mean gap in log-probability that rounding alone may cause.
 _ROUNDING_GAP = {"bfloat16": 0.15, "float32": 0.002}
-_CLEAR_MOVE = 1e-4
+_CLEAR_MOVE, _JITTER = 1e-4, 1e-6
 
 
 def probe_ids(model: Model) -> list[int]:
@@ -39,8 +39,8 @@ def score_on_disk(model: Model, token_ids: Sequence[int]) -> list[float]:
 class WeightProof:
     """Two tests, because in bfloat16 one update can move the scores by less than rounding does.
 
-    The engine must be near the trainer. And once the trainer's scores have moved, the engine's must not be
-    exactly what they were.
+    The engine must be near the trainer. And once the trainer's scores have moved, the engine's must have
+    moved too.
     """
 
     def __init__(self) -> None:
@@ -53,7 +53,7 @@ class WeightProof:
             raise RunError("The model has diverged: its scores are not finite. Lower the learning rate.")
         gap, allowed = _gap(trainer, engine), _ROUNDING_GAP[dtype]
         # At a fresh start the same weights may be scored another way, so their scores may move.
-        if version == 0 or _gap(engine, self._engine) != 0:
+        if version == 0 or _gap(engine, self._engine) > _JITTER:
             self._trainer, self._engine = trainer, engine
         if not gap <= allowed:
             fault = f"its scores of a fixed sequence are {gap:.3g} a token from the trainer's, and {allowed} is allowed"

@@ -25,7 +25,10 @@ def main() -> NoReturn:
     debug = "--debug" in sys.argv
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     _log_to_stderr(logging.DEBUG if debug else logging.INFO)
-    signal.signal(signal.SIGTERM, _terminate)
+    for name in ("SIGTERM", "SIGHUP"):
+        # Windows has no SIGHUP, and under nohup it must stay ignored.
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _terminate)
     try:
         _app(arguments)(args=arguments, prog_name="radonc")
     except BrokenPipeError:

@@ -33,7 +33,8 @@ _TAGS = {
     "nodal_rt": _Tag("nodal_rt", wording.yes_no, "yes|no"),
 }
 _ALWAYS_WRITTEN = ("modality", "intent", "dose", "fractions", "concurrent_chemo")
-_NAMES = "|".join(_TAGS)
+_ALIASES = {tag.field: name for name, tag in _TAGS.items()}
+_NAMES = "|".join(sorted({*_TAGS, *_ALIASES}))
 _WHOLE_TAG = re.compile(rf"<({_NAMES})>([^<]*)</\1>", re.IGNORECASE | re.ASCII)
 _TAG_PIECE = re.compile(rf"</?(?:{_NAMES})\b", re.IGNORECASE | re.ASCII)
 _MARKUP = re.compile(r"</?\w+>|```\w*")
@@ -42,7 +43,7 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 
 @dataclass(frozen=True, slots=True)
 class Parsed:
-    """A completion's plan. It is `well_formed` when reasoning comes before the tags."""
+    """A completion's plan. It is `well_formed` when reasoning comes before the tags, and no prose after."""
 
     plan: Plan
     well_formed: bool
@@ -57,18 +58,24 @@ def parse(completion: str) -> Parsed | Unparsed:
     """Read the one plan that a completion commits to. A hedge, a gap or a conflict leaves it unparsed."""
     if len(completion) > MAX_COMPLETION_CHARACTERS:
         return Unparsed(f"the completion is over {MAX_COMPLETION_CHARACTERS:,} characters")
-    tags = list(_WHOLE_TAG.finditer(completion))
+    # Tags in a model's thinking are drafts, if it gives any after.
+    tags = list(_WHOLE_TAG.finditer(completion, completion.rfind("</think>") + 1))
+    tags = tags or list(_WHOLE_TAG.finditer(completion))
     if not tags:
         return Unparsed("the completion has no plan tags")
     start = tags[0].start()
     if len(_TAG_PIECE.findall(completion, start)) != 2 * len(tags):
         return Unparsed("a tag is not closed, or is not opened")
     try:
-        plan = _plan(_values((tag[1].lower(), tag[2]) for tag in tags))
+        plan = _plan(_values((_ALIASES.get(tag[1].lower(), tag[1].lower()), tag[2]) for tag in tags))
     except InputError as error:
         return Unparsed(str(error))
-    # One word, such as "Plan:", is a heading and not reasoning.
-    return Parsed(plan, well_formed=len(_WORD.findall(_MARKUP.sub(" ", completion[:start]))) > 1)
+    return Parsed(plan, well_formed=_is_prose(completion[:start]) and not _is_prose(completion[tags[-1].end() :]))
+
+
+def _is_prose(text: str) -> bool:
+    # One word, such as "Plan:", is a heading.
+    return len(_WORD.findall(_MARKUP.sub(" ", text))) > 1
 
 
 def _values(tags: Iterable[tuple[str, str]]) -> dict[str, Any]:

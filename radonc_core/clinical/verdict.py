@@ -52,6 +52,20 @@ def judge(plan: Plan, scenario: Scenario) -> Verdict:
         return Verdict(VerdictKind.UNSAFE, "; ".join(critical.values()), group, offers, critical=critical)
     if wrong_tier:
         return Verdict(VerdictKind.WRONG_TIER, wrong_tier[0].reason, group, offers)
+    near_miss = _near_miss(plan, offers)
     if any(offer.matches(plan) for offer in listed):
-        return Verdict(VerdictKind.WRONG_TIER, "an option of this site, but not for this patient", group, offers)
-    return Verdict(VerdictKind.OFF_GUIDELINE, "not an option of this site for any patient", group, offers)
+        return Verdict(VerdictKind.WRONG_TIER, f"an option, but not for this patient{near_miss}", group, offers)
+    return Verdict(VerdictKind.OFF_GUIDELINE, f"not an option for any patient{near_miss}", group, offers)
+
+
+def _near_miss(plan: Plan, offers: tuple[Offer, ...]) -> str:
+    """Where the treatment itself is on offer, the fields that keep the plan from matching."""
+    misses = [
+        (offer, [field for field, fits in offer.fit(plan).items() if not fits])
+        for offer in offers
+        if offer.same_radiotherapy(plan)
+    ]
+    if not misses:
+        return ""
+    offer, fields = min(misses, key=lambda miss: len(miss[1]))
+    return f": {offer.regimen.name} needs {', '.join(f'{field} {offer.wants(field)}' for field in fields)}"

@@ -37,7 +37,7 @@ _MODALITY_WORDS = {
 }
 _MODALITIES = {words: name for name, spellings in _MODALITY_WORDS.items() for words in spellings}
 _INTENTS = {name: name for name in INTENTS} | {
-    "radical": "definitive",
+    **dict.fromkeys(("radical", "definitive (curative)", "curative (definitive)"), "definitive"),
     "postoperative": "adjuvant",
     "preoperative": "neoadjuvant",
     "neo adjuvant": "neoadjuvant",
@@ -46,10 +46,20 @@ _INTENTS = {name: name for name in INTENTS} | {
 }
 _YES_NO = dict.fromkeys(("yes", "true", "1"), True) | dict.fromkeys((*_NOTHING, "false"), False)
 
+# Only words from this list may follow a yes: any others could be a hedge.
+_DETAIL = (
+    r"(?:weekly|concurrent|with|cisplatin|carboplatin|temozolomide|capecitabine|cetuximab|5-fu|\d{1,4} ?mg/m[2\u00b2]"
+    r"|whole|elective|pelvic|pelvis|regional|lymph|nodes)"
+)
+_YES_IN_DETAIL = re.compile(rf"yes[,:]? (?:- )?\(?{_DETAIL}(?:,? {_DETAIL})*\)?")
+_MOST_GY_IN_A_PRODUCT = 200
+
 _TIMES = "[x\N{MULTIPLICATION SIGN}]"
-_COUNT = r"(?P<count>\d{1,4})(?:\.0)?(?: ?(?:fractions?|fx|fr?|#))?"
+_COUNT = r"(?P<count>\d{1,4})(?:\.0)?(?: daily)?(?: ?(?:fractions?|fx|fr?|#))?"
 _DOSE = r"(?:(?P<thousands>\d{1,2},\d{3})|(?P<dose>\d{1,6}(?:[.,]\d{1,4})?)) ?(?P<unit>cgy|gy|gray)?"
-_COURSE = re.compile(rf"{_DOSE}(?:(?P<joint> ?/ ?| in | ?{_TIMES} ?){_COUNT})?", re.ASCII)
+_EACH = re.compile(r"(.+) \((\d{1,2}(?:\.\d{1,3})?) ?gy(?: ?/ ?| per )(?:fraction|fx)\)", re.ASCII)
+_COUNT_FIRST = re.compile(rf"(\d{{1,2}}) ?{_TIMES} ?([\d.,]+ ?c?gy)", re.ASCII)
+_COURSE = re.compile(rf"{_DOSE}(?: total)?(?:(?P<joint> ?/ ?| in | ?{_TIMES} ?){_COUNT})?", re.ASCII)
 _FRACTIONS = re.compile(_COUNT, re.ASCII)
 _MONTHS = re.compile(r"(\d{1,3}(?:\.\d)?) ?(?:months?|mo|(years?|yrs?))?", re.ASCII)
 _BOOST_TYPE = r"(hdr|ldr|ebrt|sbrt)(?: brachy(?:therapy)?)?(?: boost)?"
@@ -71,13 +81,21 @@ def intent(text: str) -> str:
 
 
 def yes_no(text: str) -> bool:
-    return _look_up(text, _YES_NO)
+    return bool(_YES_IN_DETAIL.fullmatch(text)) or _look_up(text, _YES_NO)
 
 
 def course(text: str) -> tuple[float, int | None]:
     """Total dose in Gy, and the fractions if they are given with it: `60 Gy`, `60/20`, `7 Gy x 4`."""
     if text in _NOTHING:
         return 0, None
+    if each := _EACH.fullmatch(text):
+        dose, count = course(each[1])
+        implied = round(dose / float(each[2])) if float(each[2]) else 0
+        if not implied or count not in (None, implied):
+            raise ValueError(text)
+        return dose, implied
+    if count_first := _COUNT_FIRST.fullmatch(text):
+        text = f"{count_first[2]} x {count_first[1]}"
     found = _whole(_COURSE, text)
     dose = float(found["thousands"].replace(",", "") if found["thousands"] else found["dose"].replace(",", "."))
     if found["unit"] == "cgy":
@@ -85,8 +103,11 @@ def course(text: str) -> tuple[float, int | None]:
     if not found["count"]:
         return dose, None
     count = int(found["count"])
-    is_total = found["joint"].strip() in ("/", "in")
-    return (dose if is_total else round(dose * count, 6)), count
+    if found["joint"].strip() in ("/", "in"):
+        return dose, count
+    if dose * count > _MOST_GY_IN_A_PRODUCT:
+        raise ValueError(text)  # "55 Gy x 20" may well mean the total
+    return round(dose * count, 6), count
 
 
 def fractions(text: str) -> int:

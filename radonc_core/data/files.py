@@ -72,7 +72,8 @@ def read_json_records(path: str | Path) -> Iterator[tuple[str, object]]:
         return
     # Only a newline ends a line: JSON text may hold the other characters that splitlines() breaks at.
     lines = [(number, line.lstrip("\ufeff")) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    if not any(line.startswith("{") and line.rstrip().endswith("}") for _, line in lines):
+    has_whole_lines = any(line.startswith("{") and line.rstrip().endswith("}") for _, line in lines)
+    if text.lstrip().startswith("[") or not has_whole_lines:
         raise InputError(f"{name}: {whole} Give JSON Lines, or a JSON array of objects.")
     yield from ((f"{name}, line {number}", _parse(line)) for number, line in lines)
 

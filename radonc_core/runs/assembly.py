@@ -72,7 +72,8 @@ def assemble(config: RunConfig) -> Assembly:
         if not items:
             raise InputError(f"The {split} split is empty. Use more cases, or change data.splits.")
     backend.check()
-    _check_model(model, start, task, config, stages)
+    _check_warm_start(model, start)
+    _check_lengths(model, task, config, stages, backend)
     log.info("Model %s on %s in %s; backend %s", model.name, model.device, model.dtype, name)
     return Assembly(config.model_copy(update=resolved), folder, task, stages, start, model, backend)
 
@@ -128,20 +129,26 @@ def _backend(config: RunConfig, logs: Path) -> tuple[str, InferenceBackend]:
     raise InputError("\n".join(["No backend can be used.", *faults]))
 
 
-def _check_model(
-    model: Model, start: Path | None, task: Task, config: RunConfig, stages: dict[str, Algorithm[Any]]
-) -> None:
+def _check_warm_start(model: Model, start: Path | None) -> None:
     if start is not None and model.at(start).vocab_size != model.vocab_size:
         raise InputError(f"The warm start {start} was not trained from {model.name}. Give its base with --model.")
+
+
+def _check_lengths(
+    model: Model, task: Task, config: RunConfig, stages: dict[str, Algorithm[Any]], backend: InferenceBackend
+) -> None:
     items = [*task.items("train"), *held_out(task, config.eval)]
     longest = max(items, key=lambda item: sum(len(message["content"]) for message in item.prompt))
     tokens = len(model.tokenizer.prompt_ids(longest.prompt))
+    limits = {model.name: model.context_length}
+    limits["backend.context_length"] = getattr(backend.settings, "context_length", model.context_length)
+    tightest = min(limits, key=limits.__getitem__)
     for section, settings in {"eval": config.eval, **{name: one.settings for name, one in stages.items()}}.items():
         new_tokens = getattr(settings, "max_new_tokens", 0)
-        if tokens + new_tokens > model.context_length:
+        if tokens + new_tokens > limits[tightest]:
             raise InputError(
                 f"A prompt of {tokens} tokens and {section}.max_new_tokens={new_tokens} do not fit the "
-                f"{model.context_length} tokens of {model.name}. Shorten one of them, or choose another model."
+                f"{limits[tightest]} tokens of {tightest}. Shorten one of them, or make more room."
             )
 
 

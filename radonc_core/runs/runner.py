@@ -12,6 +12,7 @@ from typing import Any
 
 from radonc_core.config_layers import Overrides, load_config, to_yaml
 from radonc_core.contracts.task import Task
+from radonc_core.errors import RunError
 from radonc_core.runs.assembly import Assembly, assemble
 from radonc_core.runs.context import Run
 from radonc_core.runs.evaluation import Evaluation, evaluate, generate, held_out
@@ -55,6 +56,11 @@ def run(
         # A full disk must not hide the error that stopped the run.
         with suppress(OSError):
             folder.write_json("manifest.json", manifest | {"status": status, "error": str(error), "ended": _now()})
+        if type(error).__name__ in ("OutOfMemoryError", "MemoryError"):
+            raise RunError(
+                f"The {parts.model.device} device ran out of memory. Set model.lora_rank=16 or "
+                "model.activation_checkpointing=true, lower sft.batch_size, or choose a smaller model."
+            ) from error
         raise
     folder.write_json("summary.json", result.summary())
     folder.write_json("manifest.json", manifest | {"status": "finished", "ended": _now()})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ class _Scorer:
 
     def __init__(self, site: str | None, verifier: Verifier) -> None:
         self._site, self._verifier = site, verifier
-        self._guidelines: dict[str, Guideline] = {}
+        self._guideline = cache(_guideline)
         if site is not None:
             self._guideline(site)
 
@@ -42,13 +42,8 @@ class _Scorer:
             raise InputError(f"This record is for {shown(site)}, not {self._site!r}. Leave --site out.")
         if "features" not in record:
             raise InputError('The record has no "features". Add the patient\'s, as `radonc cases --json` shows.')
-        case = ResolvedCase(self._guideline(site), Case(str(identifier), record["features"]))
+        case = ResolvedCase(self._guideline(site), Case(str(identifier), _features(record["features"])))
         return replace(assess(case, _answer(record), self._verifier), id=identifier)
-
-    def _guideline(self, site: str) -> Guideline:
-        if site not in self._guidelines:
-            self._guidelines[site] = registry.create("site", site).guideline
-        return self._guidelines[site]
 
 
 def _answer(record: Mapping[str, Any]) -> Plan | str:
@@ -116,23 +111,50 @@ def reward_function(
     site: str, verifier: str | Verifier = "graded", *, overrides: Overrides = ()
 ) -> Callable[..., list[float]]:
     """A reward for TRL's trainers. The dataset needs a `features` column, of objects or of JSON text."""
-    guideline = registry.create("site", site).guideline
-    pricing = _verifier(verifier, overrides)
+    _guideline(site)
+    return _GuidelineReward(site, _verifier(verifier, overrides))
 
-    @lru_cache(maxsize=100_000)
-    def resolve(features: str) -> ResolvedCase:
-        return ResolvedCase(guideline, Case("in the dataset", json.loads(features)))
 
-    def guideline_reward(
-        completions: Sequence[Any], features: Sequence[Any] | None = None, **_columns: Any
-    ) -> list[float]:
-        if features is None:
-            raise InputError("The dataset has no `features` column. Add each case's, from load_cases().")
-        rewards = []
+class _GuidelineReward:
+    """A class and not a closure, so that it can be pickled for worker processes."""
+
+    def __init__(self, site: str, verifier: Verifier) -> None:
+        self.__name__ = "guideline_reward"
+        self._site, self._verifier = site, verifier
+
+    def __call__(self, completions: Sequence[Any], features: Sequence[Any] | None = None, **_: Any) -> list[float]:
+        if features is None or len(features) != len(completions):
+            raise InputError("Each completion needs its `features`. Add that column, from load_cases().")
+        guideline, cases, rewards = _guideline(self._site), {}, []
         for completion, patient in zip(completions, features, strict=True):
-            text = completion if isinstance(completion, str) else completion[-1]["content"]
-            case = resolve(patient if isinstance(patient, str) else json.dumps(patient))
-            rewards.append(assess(case, text, pricing, worst=True).reward or 0.0)
+            if (key := repr(patient)) not in cases:
+                cases[key] = ResolvedCase(guideline, Case("in the dataset", _features(patient)))
+            if not cases[key].features:
+                raise InputError("A patient in the dataset has no features. Add them, from load_cases().")
+            rewards.append(assess(cases[key], _text(completion), self._verifier, worst=True).reward or 0.0)
         return rewards
 
-    return guideline_reward
+
+def _text(completion: Any) -> str:
+    """A completion as TRL gives it: text, or messages, whose thinking and content may come apart."""
+    if isinstance(completion, str):
+        return completion
+    if not isinstance(completion, Sequence) or not completion or not isinstance(completion[-1], Mapping):
+        raise InputError(f"A completion must be text or a list of messages, not {shown(completion)}.")
+    content, thinking = completion[-1].get("content") or "", completion[-1].get("reasoning_content")
+    if not isinstance(content, str):
+        content = "".join(part.get("text") or "" for part in content)
+    return f"<think>{thinking}</think>{content}" if thinking else content
+
+
+def _features(raw: Any) -> Any:
+    """Tables often hold an object as JSON text."""
+    try:
+        return json.loads(raw) if isinstance(raw, str) else raw
+    except (ValueError, RecursionError):
+        raise InputError(f"features must be an object, or one as JSON text, not {shown(raw)}.") from None
+
+
+def _guideline(site: str) -> Guideline:
+    guideline: Guideline = registry.create("site", site).guideline
+    return guideline

@@ -36,6 +36,10 @@ def completion(reasoning="The risk is high.\n", **changes):
         ("fractions", ["20 fractions", "20 fx", "20.0", "\n20\n"], "fractions", 20),
         ("concurrent_chemo", ["Yes", "TRUE", "yes."], "concurrent_chemo", True),
         ("concurrent_chemo", ["No", "false", "None"], "concurrent_chemo", False),
+        ("concurrent_chemo", ["Yes (cisplatin)", "Yes, weekly cisplatin 40 mg/m2"], "concurrent_chemo", True),
+        ("nodal_rt", ["Yes (pelvic)"], "nodal_rt", True),
+        ("dose", ["60 Gy total", "60 Gy (3 Gy/fx)", "20 x 3 Gy"], "dose_gy", 60),
+        ("boost", ["hdr 4 x 7 Gy"], "boost", Boost("hdr", 28, 4)),
         ("hormone_months", ["24", "24 months", "2 years"], "hormone_months", 24),
         ("hormone_months", ["indefinite", "99"], "hormone_months", 99),
         (
@@ -67,6 +71,8 @@ def test_what_models_really_write(tag, spellings, field, value):
         ("dose", ["nan", "inf", "-60", "1e400", "9" * 400, "\N{ARABIC-INDIC DIGIT SIX}0"]),
         ("fractions", ["20-30", "20.5", "0", "-20", None]),
         ("concurrent_chemo", ["yes/no", "yes if fit", "not yes", "optional", "", None]),
+        ("concurrent_chemo", ["yes (if fit)", "yes, cisplatin or none"]),
+        ("dose", ["60 Gy (2 Gy/fx)", "60 Gy (0 Gy/fx)", "60 Gy x 20"]),
         ("hormone_months", ["18-36", "<6", "at least 18", ""]),
         ("boost", ["hdr", "hdr 28", "hdr 28/4 or 30/5", "no hdr 28/4", "hdr 28/0", ""]),
     ],
@@ -79,6 +85,19 @@ def test_hedges_negations_and_nonsense_are_unparsed(tag, values):
 def test_a_tag_may_repeat_but_not_conflict():
     assert parse(completion() + "<dose>60 Gy</dose>").plan.dose_gy == 60
     assert "twice" in parse(completion() + "<dose>70</dose>").reason
+
+
+def test_a_draft_in_thinking_is_not_the_plan():
+    assert parse(completion("<think>Perhaps <dose>70</dose>? No.</think>")).plan.dose_gy == 60
+
+
+def test_a_field_name_counts_as_its_tag():
+    assert "twice" in parse(completion() + "<dose_gy>90</dose_gy>").reason
+
+
+def test_prose_after_the_tags_loses_the_format_credit():
+    assert parse(completion() + "\n</plan>\n```").well_formed
+    assert not parse(completion() + "\nOr perhaps surgery instead.").well_formed
 
 
 def test_a_plan_cut_off_in_its_last_tag_is_unparsed():

@@ -1,6 +1,8 @@
 """Rewards, worked out from R = 0.9 * mean credit + 0.1 * format and the bands."""
 
+import json
 import math
+import pickle
 
 import pytest
 
@@ -84,7 +86,21 @@ def test_leaving_the_nodes_out_of_a_completion_dodges_nothing():
     tags = "<modality>ebrt</modality><intent>adjuvant</intent><dose>45</dose><fractions>25</fractions>"
     result = score("cervix", POSTOP_HIGH, f"{tags}<concurrent_chemo>yes</concurrent_chemo>", "graded")
     assert result.verdict == "off_guideline"
-    assert result.fields["nodal_rt"].credit < 1
+    assert result.reason.endswith("pelvic radiotherapy needs nodal_rt yes")
+
+
+def test_the_reward_function_takes_what_trl_gives_and_can_be_pickled():
+    reward = pickle.loads(pickle.dumps(radonc_core.reward_function("prostate")))
+    tags = "<modality>observation</modality><intent>none</intent>"
+    messages = [
+        {"content": tags, "reasoning_content": "Low risk."},
+        {"content": [{"type": "text", "text": f"Low risk. {tags}"}]},
+        {"content": None},
+    ]
+    assert reward([[one] for one in messages], [json.dumps(LOW_RISK)] * 3) == pytest.approx([1, 1, 0])
+    for features in (None, [{}], ["{oops"]):
+        with pytest.raises(radonc_core.InputError, match="features"):
+            reward([tags], features)
 
 
 def test_training_takes_the_worst_outcome_of_an_indeterminate_plan():

@@ -81,6 +81,12 @@ def test_bad_records_are_listed_and_the_rest_are_scored(cli):
         assert message in line
 
 
+def test_an_array_that_is_cut_off_is_not_taken_for_lines(cli):
+    done = cli("score", "-", stdin=f"[\n{LINE},\n{LINE}\n", status=2)
+    assert "not valid JSON" in done.stderr
+    assert not done.stdout
+
+
 def test_users_text_stays_text(cli):
     printed = cli("score", "-", stdin=json.dumps(GOOD | {"id": "[bold]\x1b[2J"})).stdout
     assert printed.startswith("[bold]\\x1b[2J: concordant, reward 1.000, group early")

@@ -24,6 +24,12 @@ def test_flags_beat_overrides_which_beat_the_file_which_beats_the_preset():
     assert config.algorithms["grpo"].items() >= {"kl_weight": 0.1, "temperature": 0.9, "steps": 2}.items()
 
 
+def test_a_saved_config_takes_another_verifier_or_backend():
+    text = "verifier: {name: graded, sigma: 0.2, bands: false}\nbackend: {name: sglang, port: 5}"
+    config = load(text, verifier="risk_aware", backend="hf")
+    assert (config.verifier.settings, config.backend.settings) == ({"bands": False}, {})
+
+
 def test_the_paper_preset():
     config = load(preset="paper")
     assert (config.model.name, config.verifier.name) == ("Qwen/Qwen2.5-7B-Instruct", "risk_aware")

@@ -107,8 +107,10 @@ def test_an_engine_that_cannot_start_says_why(tiny_model):
 
 
 @pytest.fixture(scope="module")
-def server(tiny_model):
-    with SGLang(SGLangSettings(port=free_port(None))) as backend:
+def server(tiny_model, tmp_path_factory):
+    logs = tmp_path_factory.mktemp("logs") / "Jos\u00e9's runs #1"
+    logs.mkdir()
+    with SGLang(SGLangSettings(port=free_port(None)), logs=logs) as backend:
         backend.load(Model(str(tiny_model), "cpu", "fp32"))
         yield backend
 

@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+import torch
 import yaml
 
 import radonc_core
@@ -92,6 +93,16 @@ def test_a_model_that_cannot_be_used_leaves_no_run_folder(tiny_model, tmp_path, 
     with pytest.raises(radonc_core.InputError, match=message):
         radonc_core.run("cervix", model=tmp_path / "model", backend="hf", preset="smoke")
     assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.usefixtures("colours")
+def test_running_out_of_memory_names_a_cure(tiny_model, monkeypatch):
+    def exhaust(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    monkeypatch.setattr(radonc_core.Model, "load", exhaust)
+    with pytest.raises(radonc_core.RunError, match=r"model\.lora_rank"):
+        tiny.train(tiny_model)
 
 
 def test_a_model_that_cannot_be_had(cli):

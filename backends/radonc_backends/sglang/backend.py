@@ -67,12 +67,14 @@ class SGLang(RolloutBackend):
 
     def load(self, model: Model) -> None:
         super().load(model)
+        # First, as it also hands cached GPU memory back, and the server sizes itself by what is free.
+        expected = score_on_disk(model, probe_ids(model))
         if self._connection is None:
             self.check()
             url = str(self.settings.url or self._start_server())
             self._connection = self._connect(url, self._cleanup)
             self._wait_until_ready()
-        self._send(model.folder, 0, score_on_disk(model, probe_ids(model)))
+        self._send(model.folder, 0, expected)
 
     def sync(self, policy: Policy, version: int) -> None:
         folder = Path(tempfile.mkdtemp(prefix=f"weights-{version}-", dir=self._scratch))
@@ -134,7 +136,9 @@ class SGLang(RolloutBackend):
         )
         log_file = (self.logs or self._scratch) / "sglang.log"
         log.info("Starting SGLang on port %d; its log is %s", port, log_file)
-        environment = self._engine.environment(self._scratch)
+        # Not in the run folder: torch takes this path as a URL, and does not decode a space or a # in it.
+        meeting_place = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="radonc-")))
+        environment = self._engine.environment(meeting_place / "rendezvous")
         self._server = ServerProcess([*command, *self.settings.extra_args], environment, log_file)
         self._cleanup.callback(self._server.stop)
         return f"http://{LOOPBACK}:{port}"
@@ -151,4 +155,4 @@ class SGLang(RolloutBackend):
         if self._server is None:
             return "Check that the server is still running."
         state = "The engine has died" if self._server.ends_within(5) else "The engine's process is still there"
-        return f"{state}. Free some memory, or use --backend hf. {self._server.last_words()}"
+        return f"{state}. Mend what its log names, or use --backend hf. {self._server.last_words()}"

@@ -83,7 +83,7 @@ class SGLangClient:
         return response.json()
 
 
-_WEIGHTS_CURE = "The server must run the same architecture, and see the same files (backend.sync_dir)."
+_WEIGHTS_CURE = "The server must run the same architecture, and be able to read that path."
 
 
 def _rollout(meta: dict[str, Any]) -> Rollout:

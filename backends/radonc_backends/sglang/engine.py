@@ -61,14 +61,16 @@ class SGLangEngine(Engine):
         options = [f"--{name}={value}" for name, value in arguments.items()]
         return [str(self.python), "-P", "-m", "sglang.launch_server", *options, *switches]
 
-    def environment(self, scratch: Path) -> dict[str, str]:
+    def environment(self, rendezvous: Path) -> dict[str, str]:
         environment = isolated_environment() | {
+            # On a GPU it compiles kernels as it goes, with the ninja that it installed.
+            "PATH": os.pathsep.join([str(self.python.parent), os.environ.get("PATH", os.defpath)]),
             "HF_HUB_OFFLINE": "1",
             "DO_NOT_TRACK": "1",
             # These three keep its helper sockets on this machine too.
             "GLOO_SOCKET_IFNAME": "lo",
             "SGLANG_HOST_IP": LOOPBACK,
-            "SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE": (scratch / "rendezvous").as_uri(),
+            "SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE": f"file://{rendezvous}",
             # It calls itself to warm up, and that must not go to a proxy.
             "no_proxy": LOOPBACK,
             "NO_PROXY": LOOPBACK,

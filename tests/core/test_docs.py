@@ -1,0 +1,30 @@
+"""The examples in the docs are run as they stand."""
+
+import re
+import shlex
+from pathlib import Path
+
+import radonc_core
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def block(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)[1]
+
+
+def test_the_scoring_command_prints_what_is_shown(cli):
+    command, shown = block("scoring.md", "console").split("\n", 1)
+    assert cli("score", "-", stdin=shlex.split(command)[2]).stdout == shown
+
+
+def test_the_scoring_example(capsys):
+    exec(block("scoring.md", "python"), {})
+    share, rewards = capsys.readouterr().out.splitlines()
+    assert 0 < float(share) < 1
+    assert rewards == "[1.0]"
+
+
+def test_the_example_site(install):
+    install("radonc_site_toy", {"sites:toy": "radonc_site_toy"}, block("plugins.md", "python"))
+    assert {case.group for case in radonc_core.load_cases("toy")} == {"large", "small"}
