@@ -5,8 +5,9 @@ TEST_CACHE := $(CURDIR)/.venv/cache
 
 .PHONY: run test test-fast lint
 
+# A little shorter than the preset, to stay within ten minutes on two cores with either backend.
 run: .venv/train.done
-	$(BIN)/radonc run --site cervix --algo grpo $(ARGS)
+	$(BIN)/radonc run --site cervix --algo grpo grpo.steps=3 eval.max_cases=30 $(ARGS)
 
 test: .venv/dev.done
 ifeq ($(shell uname -sm),Linux x86_64)

@@ -70,9 +70,7 @@ def _override_layers(overrides: Overrides) -> list[dict[str, Any]]:
     layers = []
     for override in [overrides] if isinstance(overrides, str) else overrides:
         if not re.match(r"[\w.-]+=", override):
-            raise InputError(
-                f"{shown(override)} is not a setting. Write key=value, or use a flag such as --site."
-            )
+            raise InputError(f"{shown(override)} is not a setting. Write key=value, or use a flag such as --site.")
         if override.startswith("prompt.template=") and not override.partition("=")[2].startswith(("'", '"')):
             # Braces and colons in a template are text, though YAML would read them as structure.
             layers.append({"prompt.template": _literal(override.partition("=")[2])})

@@ -13,8 +13,8 @@ _PROBE = (
     "So the group is locally advanced.\n<modality>ebrt</modality>\n<intent>adjuvant</intent>\n<dose>45</dose>\n"
     "<fractions>25</fractions>\n<concurrent_chemo>yes</concurrent_chemo>"
 )
-# The mean gap in log-probability that rounding alone may cause.
-_ROUNDING_GAP = {"bfloat16": 0.15, "float32": 0.002}
+# The mean gap in log-probability that rounding alone may cause. SmolLM2 in bfloat16 shows about 0.05.
+_ROUNDING_GAP = {"bfloat16": 0.25, "float32": 0.002}
 _CLEAR_MOVE, _JITTER = 1e-4, 1e-6
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from radonc_core.cli.output import print_table
+from radonc_core.cli.output import print_table, printable
 
 if TYPE_CHECKING:
     from radonc_core import Estimate, Evaluation, RunResult
@@ -27,7 +27,8 @@ def print_result(result: RunResult) -> None:
         print()
         _print_groups(evaluations)
     if result.constant:
-        print(f"\nconstant is the best single answer for all these cases: {_constant_words(result.constant)}")
+        answer = printable(" ".join(result.constant.completions[0].split()))
+        print(f"\nconstant is the best single answer for all these cases:\n  {answer}\n")
     print(f"Run folder: {result.path}")
 
 
@@ -47,10 +48,3 @@ def _print_groups(evaluations: list[Evaluation]) -> None:
 
 def _interval(estimate: Estimate, sign: str = "") -> str:
     return f"{estimate.low:{sign}.3f} to {estimate.high:{sign}.3f}"
-
-
-def _constant_words(constant: Evaluation) -> str:
-    plan = constant.scores[0].details.get("plan")
-    if not plan:
-        return constant.completions[0]
-    return ", ".join(f"{field} {value}" for field, value in plan.items() if value)

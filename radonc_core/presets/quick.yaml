@@ -2,6 +2,6 @@
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 verifier: graded
 backend: auto
-sft: {steps: 30, batch_size: 4, learning_rate: 3.0e-4}
-grpo: {steps: 4, prompts_per_step: 2, learning_rate: 2.0e-5}
-eval: {max_cases: 36}
+sft: {steps: 20, batch_size: 4, learning_rate: 3.0e-4}
+grpo: {steps: 5, prompts_per_step: 2, learning_rate: 2.0e-5}
+eval: {max_cases: 48}

@@ -133,11 +133,11 @@ def _warn_of_no_signal(recent: Sequence[dict[str, float]], stage: str) -> None:
             100 * mean["cut_off"],
             stage,
         )
-    if mean["no_spread"] > 0.9:
+    if mean["no_spread"] > 0.75:
         cure = "shorten the warm start" if mean["all_right"] > mean["all_wrong"] else "lengthen the warm start"
         log.warning(
-            "The samples of a prompt all earn the same (%.0f%% of groups all right, %.0f%% all wrong), so there is "
-            "nothing to learn from. Raise %s.temperature, or %s.",
+            "Most prompts' samples all earn the same (%.0f%% of groups all right, %.0f%% all wrong), so there is "
+            "little to learn from. Raise %s.temperature, or %s.",
             100 * mean["all_right"],
             100 * mean["all_wrong"],
             stage,
