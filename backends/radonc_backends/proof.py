@@ -14,7 +14,7 @@ _PROBE = (
     "<fractions>25</fractions>\n<concurrent_chemo>yes</concurrent_chemo>"
 )
 # The mean gap in log-probability that rounding alone may cause. SmolLM2 in bfloat16 shows about 0.05.
-_ROUNDING_GAP = {"bfloat16": 0.25, "float32": 0.002}
+_ROUNDING_GAP = {"bfloat16": 0.15, "float32": 0.002}
 _CLEAR_MOVE, _JITTER = 1e-4, 1e-6
 
 
@@ -44,6 +44,7 @@ class WeightProof:
     """
 
     def __init__(self) -> None:
+        self._allowed = _ROUNDING_GAP["bfloat16"]
         self._trainer: Sequence[float] = ()
         self._engine: Sequence[float] = ()
 
@@ -51,7 +52,12 @@ class WeightProof:
         """Return the gap, or raise RunError. Version 0 is a fresh start."""
         if not all(map(math.isfinite, trainer)):
             raise RunError("The model has diverged: its scores are not finite. Lower the learning rate.")
-        gap, allowed = _gap(trainer, engine), _ROUNDING_GAP[dtype]
+        gap = _gap(trainer, engine)
+        if version == 0:
+            # A user's own server may round to bfloat16 whatever the trainer does, and a fresh start shows it.
+            exact = dtype == "float32" and gap < _CLEAR_MOVE
+            self._allowed = _ROUNDING_GAP["float32" if exact else "bfloat16"]
+        allowed = self._allowed
         # At a fresh start the same weights may be scored another way, so their scores may move.
         if version == 0 or _gap(engine, self._engine) > _JITTER:
             self._trainer, self._engine = trainer, engine

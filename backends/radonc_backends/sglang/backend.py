@@ -114,9 +114,8 @@ class SGLang(RolloutBackend):
 
     def _send(self, folder: Path, version: int, expected: Sequence[float]) -> None:
         self._client.update_weights(folder, version)
-        # The user's own server may round to bfloat16, whatever the trainer does.
-        dtype = "bfloat16" if self.settings.url else self.model.dtype
-        gap = self._proof.check(expected, self._client.logprobs(probe_ids(self.model)), dtype=dtype, version=version)
+        scores = self._client.logprobs(probe_ids(self.model))
+        gap = self._proof.check(expected, scores, dtype=self.model.dtype, version=version)
         log.debug("SGLang holds version %d, with a gap of %.2g a token", version, gap)
 
     def _connect(self, url: str, cleanup: ExitStack) -> SGLangClient:
