@@ -5,7 +5,7 @@ TEST_CACHE := $(CURDIR)/.venv/cache
 
 .PHONY: run test test-fast lint
 
-# A little shorter than the preset, to stay within ten minutes on two cores with either backend.
+# A little shorter than the preset, for a first try.
 run: .venv/train.done
 	$(BIN)/radonc run --site cervix --algo grpo grpo.steps=3 eval.max_cases=30 $(ARGS)
 

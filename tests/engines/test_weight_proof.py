@@ -73,6 +73,8 @@ def train_through(warm_model):
     def train(fault, learning_rate):
         server.fault = fault
         settings = {"backend.url": f"http://127.0.0.1:{server.server_port}", "grpo.learning_rate": learning_rate}
+        # A small update is tried in bfloat16, whose rounding could hide it.
+        settings["model.precision"] = "bf16" if learning_rate < 1e-4 else "fp32"
         return tiny.train(warm_model, settings, backend="sglang", out="run")
 
     yield train
@@ -89,7 +91,6 @@ def test_an_honest_server_passes(train_through, learning_rate):
     ("fault", "learning_rate", "message"),
     [
         ("ignores", 1e-2, "accepted update 1, and does not hold those weights: its scores .* from the trainer's"),
-        # So small an update hides within the gap that rounding is allowed.
         ("ignores", 1e-5, "accepted update 1, .* changed, and its own did not"),
         ("keeps the old head", 1e-2, "accepted update 1, and does not hold those weights"),
         ("refuses", 1e-5, "refused the weights .* No room"),
