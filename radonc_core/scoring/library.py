@@ -25,9 +25,8 @@ class _Scorer:
 
     def __init__(self, site: str | None, verifier: Verifier) -> None:
         self._site, self._verifier = site, verifier
-        self._guideline = cache(_guideline)
         if site is not None:
-            self._guideline(site)
+            _guideline(site)
 
     def score(self, record: object) -> Assessment:
         if not isinstance(record, Mapping):
@@ -42,7 +41,7 @@ class _Scorer:
             raise InputError(f"This record is for {shown(site)}, not {self._site!r}. Leave --site out.")
         if "features" not in record:
             raise InputError('The record has no "features". Add the patient\'s, as `radonc cases --json` shows.')
-        case = ResolvedCase(self._guideline(site), Case(str(identifier), _features(record["features"])))
+        case = ResolvedCase(_guideline(site), Case(str(identifier), _features(record["features"])))
         return replace(assess(case, _answer(record), self._verifier), id=identifier)
 
 
@@ -155,6 +154,7 @@ def _features(raw: Any) -> Any:
         raise InputError(f"features must be an object, or one as JSON text, not {shown(raw)}.") from None
 
 
+@cache
 def _guideline(site: str) -> Guideline:
     guideline: Guideline = registry.create("site", site).guideline
     return guideline

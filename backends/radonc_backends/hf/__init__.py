@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from radonc_backends.limits import check_prompts
 from radonc_core import InferenceBackend, Model, PluginSettings, Policy, Rollout, RolloutBackend, Sampling, hookimpl
 
 
@@ -39,7 +40,6 @@ class HF(RolloutBackend):
         import torch
 
         from radonc_backends.hf.decoding import decode
-        from radonc_backends.limits import check_prompts
 
         model = self.model
         check_prompts(prompt_ids, sampling, model.vocab_size, model.context_length)
