@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from radonc_core.cache import cache_folder
     from radonc_core.clinical.cases import Case, ResolvedCase
     from radonc_core.clinical.offers import Offer
     from radonc_core.clinical.plan import Boost, Plan
@@ -20,8 +21,10 @@ if TYPE_CHECKING:
     from radonc_core.contracts.site import Site, Skip
     from radonc_core.contracts.task import Item, Score, Task
     from radonc_core.contracts.verifier import Credit, FieldCredit, Verifier
-    from radonc_core.data.cohort import Cohort, CohortCase, load_cases
-    from radonc_core.data.records import Record
+    from radonc_core.data.boundary import Pair
+    from radonc_core.data.cohort import Cohort, CohortCase
+    from radonc_core.data.loading import load_cases
+    from radonc_core.data.tcga.records import Record
     from radonc_core.errors import InputError, RadoncError, RunError
     from radonc_core.hookspecs import hookimpl
     from radonc_core.models import Model
@@ -31,9 +34,11 @@ if TYPE_CHECKING:
     from radonc_core.runs.result import RunResult
     from radonc_core.runs.runner import run
     from radonc_core.scoring.assess import Assessment
+    from radonc_core.scoring.audit import AuditRow, audit
     from radonc_core.scoring.library import reward_function, score
 
 _MODULES = {
+    "cache": ["cache_folder"],
     "clinical.cases": ["Case", "ResolvedCase"],
     "clinical.offers": ["Offer"],
     "clinical.plan": ["Boost", "Plan"],
@@ -47,8 +52,10 @@ _MODULES = {
     "contracts.site": ["Site", "Skip"],
     "contracts.task": ["Item", "Score", "Task"],
     "contracts.verifier": ["Credit", "FieldCredit", "Verifier"],
-    "data.cohort": ["Cohort", "CohortCase", "load_cases"],
-    "data.records": ["Record"],
+    "data.boundary": ["Pair"],
+    "data.cohort": ["Cohort", "CohortCase"],
+    "data.loading": ["load_cases"],
+    "data.tcga.records": ["Record"],
     "errors": ["InputError", "RadoncError", "RunError"],
     "hookspecs": ["hookimpl"],
     "models": ["Model"],
@@ -58,11 +65,13 @@ _MODULES = {
     "runs.result": ["RunResult"],
     "runs.runner": ["run"],
     "scoring.assess": ["Assessment"],
+    "scoring.audit": ["AuditRow", "audit"],
     "scoring.library": ["reward_function", "score"],
 }
 __all__ = [
     "Algorithm",
     "Assessment",
+    "AuditRow",
     "Boost",
     "Case",
     "Cohort",
@@ -77,6 +86,7 @@ __all__ = [
     "Item",
     "Model",
     "Offer",
+    "Pair",
     "Plan",
     "PluginInfo",
     "PluginSettings",
@@ -99,6 +109,8 @@ __all__ = [
     "Verdict",
     "VerdictKind",
     "Verifier",
+    "audit",
+    "cache_folder",
     "hookimpl",
     "load_cases",
     "plugins",

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import os
 import string
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, HttpUrl, field_validator, model_validator
 
 from radonc_core.clinical.chart import DEFAULT_TEMPLATE
 from radonc_core.contracts.plugin import PluginSettings
@@ -38,15 +39,44 @@ class SplitShares(PluginSettings):
         return {"train": self.train, "val": self.val, "test": self.test}
 
 
+class PortalConfig(PluginSettings):
+    url: str = "https://www.cbioportal.org/api"
+    timeout: float = Field(120, gt=0, le=86_400)
+    retries: int = Field(3, ge=0, le=100)
+    first_wait: float = Field(1, ge=0)
+    refresh: bool = False
+
+    @field_validator("url")
+    @classmethod
+    def _is_an_address(cls, url: str) -> str:
+        parts = HttpUrl(url)
+        if parts.username or parts.query or parts.fragment:
+            raise ValueError("give the API's address alone, with no user name or query")
+        return url.rstrip("/")
+
+
 class DataConfig(PluginSettings):
-    source: str = Field("synthetic", min_length=1)
+    source: tuple[Annotated[str, Field(min_length=1)], ...] = Field(("synthetic",), min_length=1)
     seed: int = 42
     size: int = Field(720, ge=1, le=1_000_000)
+    pairs: int = Field(90, ge=3, le=10_000)
     splits: SplitShares = SplitShares()
+    even_groups: bool = True
+    assumptions: tuple[str, ...] | None = None
+    portal: PortalConfig = PortalConfig()
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _as_a_list(cls, given: object) -> list[str]:
+        """Commas part the sources, unless they are in the name of something that exists."""
+        names = map(str, given if isinstance(given, list | tuple) else [given])
+        parts = ([name] if os.path.exists(os.path.expanduser(name)) else name.split(",") for name in names)  # noqa: PTH110, PTH111
+        return list(dict.fromkeys(part.strip() if len(some) > 1 else part for some in parts for part in some))
 
 
 class PromptConfig(PluginSettings):
     template: str = DEFAULT_TEMPLATE
+    vary: bool = True
 
     @field_validator("template")
     @classmethod
@@ -62,6 +92,7 @@ class EvalConfig(PluginSettings):
     max_cases: int | None = Field(None, ge=1)
     max_new_tokens: int = Field(256, ge=1)
     base: bool = True
+    boundary: bool = False
     verifiers: tuple[str, ...] = ("graded", "risk_aware")
 
 
@@ -88,12 +119,18 @@ class RunConfig(PluginSettings):
     seed: int = Field(42, ge=0, lt=2**31)
     out: str | None = None
     model: ModelConfig = ModelConfig()
+    sites: dict[str, dict[str, Any]] = Field(default_factory=dict)
     data: DataConfig = DataConfig()
     prompt: PromptConfig = PromptConfig()
     eval: EvalConfig = EvalConfig()
     verifier: PluginChoice = PluginChoice(name="graded")
     backend: PluginChoice = PluginChoice(name="auto")
     algorithms: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    @field_validator("site", mode="before")
+    @classmethod
+    def _joined(cls, site: object) -> object:
+        return ",".join(map(str, site)) if isinstance(site, list | tuple) else site
 
     @field_validator("format_version")
     @classmethod

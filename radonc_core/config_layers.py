@@ -121,6 +121,8 @@ def _literal(value: Any) -> Any:
     """Keep text as text: OmegaConf would take `${...}` in it for a reference."""
     if isinstance(value, Mapping):
         return {key: _literal(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_literal(inner) for inner in value]
     return str(value).replace("${", r"\${") if isinstance(value, str | Path) else value
 
 

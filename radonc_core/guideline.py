@@ -3,32 +3,40 @@
 from radonc_core.clinical.conditions import Condition, at_least
 from radonc_core.clinical.features import Choice, Derived, Feature, Flag, Number, known, steps
 from radonc_core.clinical.guideline import Group, Guideline, Impossible
-from radonc_core.clinical.options import NO, OPTIONAL, REQUIRED, YES, If, Option, acceptable, preferred
+from radonc_core.clinical.options import NO, OPTIONAL, REQUIRED, YES, If, Need, Option, acceptable, preferred
 from radonc_core.clinical.plan import CURATIVE, INDEFINITE
 from radonc_core.clinical.regimens import TOLERANCE, BoostSchedule, Regimen, Schedule
-from radonc_core.clinical.rulings import CriticalError, WrongTier, plan
+from radonc_core.clinical.rulings import CriticalError, ReadAs, WrongTier, plan
 from radonc_core.clinical.shared import (
-    OBSERVATION,
-    PAL,
-    SURGERY,
-    SYSTEMIC,
+    FINDING,
+    TEST_RESULT,
     age,
     can_operate,
     chemo_fit,
     ecog,
-    frailty_options,
+    m0,
+    m1,
     m_stage,
     margin,
-    metastatic_options,
     oligometastatic,
     operable,
     postop,
     primary,
     setting,
 )
+from radonc_core.clinical.shared_options import (
+    OBSERVATION,
+    PAL,
+    SURGERY,
+    SYSTEMIC,
+    frailty_options,
+    metastatic_group,
+    metastatic_options,
+)
 
 __all__ = [
     "CURATIVE",
+    "FINDING",
     "INDEFINITE",
     "NO",
     "OBSERVATION",
@@ -37,6 +45,7 @@ __all__ = [
     "REQUIRED",
     "SURGERY",
     "SYSTEMIC",
+    "TEST_RESULT",
     "TOLERANCE",
     "YES",
     "BoostSchedule",
@@ -50,8 +59,10 @@ __all__ = [
     "Guideline",
     "If",
     "Impossible",
+    "Need",
     "Number",
     "Option",
+    "ReadAs",
     "Regimen",
     "Schedule",
     "WrongTier",
@@ -63,8 +74,11 @@ __all__ = [
     "ecog",
     "frailty_options",
     "known",
+    "m0",
+    "m1",
     "m_stage",
     "margin",
+    "metastatic_group",
     "metastatic_options",
     "oligometastatic",
     "operable",

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from radonc_core import InputError, RunError
+from radonc_core import InputError, RunError, cache_folder
 
 Device: TypeAlias = Literal["cpu", "cuda"]
 
@@ -26,10 +26,7 @@ class Engine(ABC):
 
     @property
     def folder(self) -> Path:
-        from platformdirs import user_cache_path
-
-        cache = Path(os.environ.get("RADONC_CACHE_DIR") or user_cache_path("radonc")).expanduser().absolute()
-        return cache / "engines" / f"{self.name}-{self.version}"
+        return cache_folder() / "engines" / f"{self.name}-{self.version}"
 
     @property
     def python(self) -> Path:

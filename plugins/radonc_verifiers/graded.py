@@ -6,7 +6,7 @@ import math
 
 from pydantic import Field
 
-from radonc_core import Offer, Plan, ResolvedCase, Verdict, Verifier, hookimpl
+from radonc_core import Offer, Plan, Verdict, Verifier, hookimpl
 from radonc_verifiers.risk_aware import RiskAware, RiskAwareSettings
 
 _GRADED_FIELDS = ("dose_gy", "fractions")
@@ -21,20 +21,17 @@ class Graded(RiskAware):
     Settings = GradedSettings
     settings: GradedSettings
 
-    def _banded(self, score: float, verdict: Verdict) -> float:
+    def banded(self, score: float, verdict: Verdict) -> float:
         if verdict.matched and not verdict.matched.preferred:
             return self.settings.acceptable_factor * score
-        return super()._banded(score, verdict)
+        return super().banded(score, verdict)
 
-    def _partial_credit(self, case: ResolvedCase, plan: Plan, offer: Offer, field: str) -> float:
+    def near_credit(self, plan: Plan, offer: Offer, field: str) -> float | None:
         if field not in _GRADED_FIELDS:
-            return super()._partial_credit(case, plan, offer, field)
+            return None
         wanted = offer.nearest(plan)[_GRADED_FIELDS.index(field)]
         distance = abs(getattr(plan, field) - wanted)
         return math.exp(-distance / (self.settings.sigma * wanted)) if wanted else 0.0
-
-    def _why_partial(self, field: str) -> str:
-        return "credit falls with the distance" if field in _GRADED_FIELDS else super()._why_partial(field)
 
 
 @hookimpl

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from radonc_core import Credit, FieldCredit, Plan, ResolvedCase, Verdict, Verifier, hookimpl
 from radonc_core.guideline import TOLERANCE, Guideline
@@ -39,7 +39,7 @@ class _Bands:
         courses = [course for offer in offers for course in offer.courses()]
         self.modalities = {offer.modality for offer in listed}
         self.intents = {intent for offer in listed for intent in offer.intents}
-        self.chemo = {answer for offer in listed for answer in offer.chemo.value}
+        self.chemo = {answer for offer in listed for answer in offer.chemo.answers}
         self.months = _Band.around(months for offer in listed for months in offer.hormone_months)
         self.dose = _Band.around((course[0].dose_gy for course in courses), TOLERANCE)
         self.fractions = _Band.around(course[0].fractions for course in courses)
@@ -49,33 +49,38 @@ class _Bands:
 _bands = cache(_Bands)
 
 
+@lru_cache(maxsize=2**13)
+def _fields(guideline: Guideline, plan: Plan) -> dict[str, FieldCredit]:
+    bands, used = _bands(guideline, plan.modality), guideline.plan_fields
+    checks = {
+        "modality": _among(plan.modality, bands.modalities),
+        "intent": _among(plan.intent, bands.intents),
+        "dose_gy": bands.dose.holds(plan.dose_gy),
+        "fractions": bands.fractions.holds(plan.fractions),
+        "concurrent_chemo": _among(plan.concurrent_chemo, bands.chemo),
+    }
+    if plan.boost or plan.modality == "ebrt_brachy":
+        checks["boost"] = bands.boost.holds(plan.boost.dose_gy if plan.boost else 0)
+    if plan.hormone_months or "hormone_months" in used:
+        checks["hormone_months"] = bands.months.holds(plan.hormone_months)
+    if plan.nodal_rt is not None and plan.curative_external and "nodal_rt" in used:
+        checks["nodal_rt"] = _among(plan.nodal_rt, (False, True))
+    return {
+        field: FieldCredit(
+            float(inside), f"{stated(plan, field)} is {'in' if inside else 'outside'} the site's band ({band})"
+        )
+        for field, (inside, band) in checks.items()
+    }
+
+
 class Lenient(Verifier):
     Settings = PlainSettings
     settings: PlainSettings
 
     def credit(self, case: ResolvedCase, plan: Plan, verdict: Verdict, *, well_formed: bool) -> Credit:
-        bands, used = _bands(case.guideline, plan.modality), case.guideline.plan_fields
-        checks = {
-            "modality": _among(plan.modality, bands.modalities),
-            "intent": _among(plan.intent, bands.intents),
-            "dose_gy": bands.dose.holds(plan.dose_gy),
-            "fractions": bands.fractions.holds(plan.fractions),
-            "concurrent_chemo": _among(plan.concurrent_chemo, bands.chemo),
-        }
-        if plan.boost or plan.modality == "ebrt_brachy":
-            checks["boost"] = bands.boost.holds(plan.boost.dose_gy if plan.boost else 0)
-        if plan.hormone_months or "hormone_months" in used:
-            checks["hormone_months"] = bands.months.holds(plan.hormone_months)
-        if plan.nodal_rt is not None and plan.curative_external and "nodal_rt" in used:
-            checks["nodal_rt"] = _among(plan.nodal_rt, (False, True))
-        fields = {
-            field: FieldCredit(
-                float(inside), f"{stated(plan, field)} is {'in' if inside else 'outside'} the site's band ({band})"
-            )
-            for field, (inside, band) in checks.items()
-        }
-        credits = {field: one.credit for field, one in fields.items()}
-        return Credit(self.settings.plain_score(credits, well_formed), fields)
+        fields = _fields(case.guideline, plan)
+        earned = sum(self.settings.weight(field) * one.credit for field, one in fields.items())
+        return Credit(self.settings.with_format(earned / sum(map(self.settings.weight, fields)), well_formed), fields)
 
 
 @hookimpl

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-from typing import ClassVar
+from collections.abc import Hashable
+from functools import cache, lru_cache
+from typing import ClassVar, NamedTuple
 
 from pydantic import Field
 
 from radonc_core import Credit, FieldCredit, Offer, Plan, ResolvedCase, Verdict, VerdictKind, Verifier, hookimpl
 from radonc_core.guideline import Guideline
-from radonc_verifiers.pricing import PlainSettings, stated
+from radonc_verifiers.pricing import PLAN_FIELDS, PlainSettings, stated
 
 # Each verdict's floor, and the share of R that is added to it.
 _BANDS = {
@@ -32,56 +33,99 @@ class RiskAware(Verifier):
     settings: RiskAwareSettings
 
     def credit(self, case: ResolvedCase, plan: Plan, verdict: Verdict, *, well_formed: bool) -> Credit:
-        candidates = [verdict.matched] if verdict.matched else verdict.offers
-        offer = max(candidates, key=lambda one: self._score(self._credits(case, plan, one), well_formed))
-        credits = self._credits(case, plan, offer)
-        fits = offer.fit(plan)
-        fields = {
-            field: FieldCredit(credit, self._reason(plan, offer, field, fits[field], credit))
-            for field, credit in credits.items()
-        }
-        score = self._score(credits, well_formed)
-        return Credit(self._banded(score, verdict) if self.settings.bands else score, fields)
+        marks = _marks(self, case.guideline, plan)
+        offer = verdict.matched or max(verdict.offers, key=marks.__getitem__)
+        score = self.settings.with_format(marks[offer], well_formed)
+        return Credit(self.banded(score, verdict) if self.settings.bands else score, marks.fields(offer))
 
-    def _score(self, credits: dict[str, float], well_formed: bool) -> float:
-        return self.settings.plain_score(credits, well_formed)
-
-    def _banded(self, score: float, verdict: Verdict) -> float:
+    def banded(self, score: float, verdict: Verdict) -> float:
         floor, share = _BANDS[verdict.kind]
         return floor + share * score
 
-    def _credits(self, case: ResolvedCase, plan: Plan, offer: Offer) -> dict[str, float]:
-        # A field that the site never uses counts only against a plan that uses it.
-        return {
-            field: 1.0 if fits else self._partial_credit(case, plan, offer, field)
-            for field, fits in offer.fit(plan).items()
-            if not fits or field in case.guideline.plan_fields
-        }
-
-    def _partial_credit(self, case: ResolvedCase, plan: Plan, offer: Offer, field: str) -> float:
-        return self.settings.other_option_credit if field in _valid_somewhere(case.guideline, plan) else 0.0
-
-    def _reason(self, plan: Plan, offer: Offer, field: str, fits: bool, credit: float) -> str:
-        value = stated(plan, field)
-        if fits:
-            return f"{value} fits {offer.regimen.name}"
-        miss = f"{value}, where {offer.regimen.name} has {offer.wants(field)}"
-        return f"{miss}; {self._why_partial(field)}" if credit >= 0.005 else miss
-
-    def _why_partial(self, field: str) -> str:
-        return "valid only for another option"
+    def near_credit(self, plan: Plan, offer: Offer, field: str) -> float | None:
+        """The credit for how near a field that misses comes, or None where nearness does not count."""
+        return None
 
 
-@lru_cache(maxsize=4096)
-def _valid_somewhere(guideline: Guideline, plan: Plan) -> frozenset[str]:
-    """The plan's fields that some option of the site accepts, taken one by one."""
-    valid = set()
-    for offer in guideline.listed:
-        fits = offer.fit(plan)
-        # An offer that does not score a field has no quarrel with it.
-        valid |= {field for field in ("boost", "nodal_rt") if field not in fits}
-        valid |= {field for field, fit in fits.items() if fit}
-    return frozenset(valid)
+class _Mark(NamedTuple):
+    """A field's weight, which is 0 where it is not scored, its credit, and what follows from a miss."""
+
+    weight: float
+    credit: float = 1.0
+    miss: str | None = None
+
+
+class _Marks(dict[Offer, float]):
+    """One plan's mean credit against each offer, worked out when first asked for. It holds for every patient."""
+
+    def __init__(self, verifier: RiskAware, guideline: Guideline, plan: Plan) -> None:
+        self._verifier, self._guideline, self._plan = verifier, guideline, plan
+        self._known = [_known_marks(verifier, guideline, field, plan.basis(field)) for field in PLAN_FIELDS]
+        self._explained: dict[Offer, dict[str, FieldCredit]] = {}
+
+    def __missing__(self, offer: Offer) -> float:
+        earned = possible = 0.0
+        for known, (field, wanted) in zip(self._known, _wants(offer), strict=True):
+            weight, credit, _ = known.get(wanted) or known.setdefault(wanted, self._mark(offer, field))
+            earned += weight * credit
+            possible += weight
+        self[offer] = earned / possible
+        return earned / possible
+
+    def fields(self, offer: Offer) -> dict[str, FieldCredit]:
+        """The credit and reason for each field, against an offer that has been marked."""
+        if offer not in self._explained:
+            self._explained[offer] = {
+                field: _explain(mark, stated(self._plan, field), offer.regimen.name, wanted)
+                for known, (field, wanted) in zip(self._known, _wants(offer), strict=True)
+                if (mark := known[wanted]).weight
+            }
+        return self._explained[offer]
+
+    def _mark(self, offer: Offer, field: str) -> _Mark:
+        fits, settings = offer.fits(field, self._plan), self._verifier.settings
+        weight = settings.weight(field)
+        if fits is not False:
+            # A field that the site never uses counts only against a plan that uses it.
+            return _Mark(weight if fits and field in self._guideline.plan_fields else 0)
+        if (near := self._verifier.near_credit(self._plan, offer, field)) is not None:
+            return _Mark(weight, near, "credit falls with the distance")
+        valid = _valid_somewhere(self._guideline, self._plan, field)
+        return _Mark(weight, settings.other_option_credit if valid else 0.0, "valid only for another option")
+
+
+_marks = lru_cache(maxsize=2**13)(_Marks)
+
+
+@lru_cache(maxsize=2**14)
+def _known_marks(verifier: RiskAware, guideline: Guideline, field: str, basis: Hashable) -> dict[str, _Mark]:
+    """The marks so far of one value of a field, by what an offer wants. Plans that have the value share them."""
+    return {}
+
+
+@cache
+def _wants(offer: Offer) -> list[tuple[str, str]]:
+    return [(field, offer.wants(field)) for field in PLAN_FIELDS]
+
+
+@lru_cache(maxsize=64)
+def _valid_somewhere(guideline: Guideline, plan: Plan, field: str) -> bool:
+    # An offer that does not score a field has no quarrel with it.
+    return any(offer.fits(field, plan) is not False for offer in _unlike(guideline, field))
+
+
+@cache
+def _unlike(guideline: Guideline, field: str) -> list[Offer]:
+    """One of the site's offers for each thing that they want of a field."""
+    return list({offer.wants(field): offer for offer in guideline.listed}.values())
+
+
+@lru_cache(maxsize=2**14)
+def _explain(mark: _Mark, value: str, regimen: str, wanted: str) -> FieldCredit:
+    if mark.miss is None:
+        return FieldCredit(mark.credit, f"{value} fits {regimen}")
+    why = f"; {mark.miss}" if mark.credit >= 0.005 else ""
+    return FieldCredit(mark.credit, f"{value}, where {regimen} has {wanted}{why}")
 
 
 @hookimpl

@@ -8,17 +8,22 @@ import radonc_core
 from radonc_core.cli import options
 from radonc_core.cli.output import print_json, print_table, printable
 
+Split = Annotated[
+    Literal["train", "val", "test", "boundary"] | None,
+    typer.Option(help="Only this split. `boundary` is the test set of pairs that differ in one fact."),
+]
+
 
 def cases(
     overrides: options.Overrides = None,
-    site: options.Site = None,
+    site: options.Sites = None,
     data: options.Data = None,
-    split: Annotated[Literal["train", "val", "test"] | None, typer.Option(help="Only this split.")] = None,
+    split: Split = None,
     preset: options.Preset = None,
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show a site's usable cases, and count those skipped."""
+    """Show the usable cases, and count those skipped."""
     cohort = radonc_core.load_cases(
         site, data=data, split=split, preset=preset, config=config, overrides=overrides or ()
     )
@@ -28,10 +33,28 @@ def cases(
             print_json(case.to_json())
         return
     print(cohort.summary(), end="\n\n")
-    splits = [split] if split else ["train", "val", "test"]
-    counts = Counter((case.group or "unsettled", str(case.split)) for case in cohort)
-    groups = [group.name for group in cohort.guideline.groups]
-    groups += ["unsettled"] if any(case.group is None for case in cohort) else []
-    print_table(["group", *splits], [[group, *(counts[group, part] for part in splits)] for group in groups])
-    for case in cohort[:1]:
+    if split == "boundary":
+        _print_pairs(cohort)
+    else:
+        _print_groups(cohort, [split] if split else ["train", "val", "test"])
+    for case in cohort[: 2 if split == "boundary" else 1]:
         print(f"\nThe prompt of {printable(case.id)}:\n\n{case.prompt}\n\nIts reference:\n\n{case.reference}")
+
+
+def _print_groups(cohort: "radonc_core.Cohort", splits: list[str]) -> None:
+    counts = Counter((case.site, case.group, str(case.split)) for case in cohort)
+    rows = [
+        [site, group or "one of several", *(counts[site, group, split] for split in splits)]
+        for site, guideline in cohort.guidelines.items()
+        for group in (*(one.name for one in guideline.groups), None)
+        if group or any(counts[site, None, split] for split in splits)
+    ]
+    print_table(["site", "group", *splits], rows)
+
+
+def _print_pairs(cohort: "radonc_core.Cohort") -> None:
+    pairs = {case.pair: case.site for case in cohort if case.pair}
+    counts = Counter((site, pair.differs_in, str(pair.kind)) for pair, site in pairs.items())
+    facts = dict.fromkeys((site, fact) for site, fact, _ in counts)
+    kinds = ("decisive", "preference", "irrelevant")
+    print_table(["site", "differs in", *kinds], [[*key, *(counts[*key, kind] for kind in kinds)] for key in facts])

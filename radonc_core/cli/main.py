@@ -12,13 +12,17 @@ from typing import Annotated, NoReturn
 import typer
 
 from radonc_core import registry
+from radonc_core.cli.audit import audit
 from radonc_core.cli.cases import cases
+from radonc_core.cli.guideline import guideline
 from radonc_core.cli.plugins import plugins
 from radonc_core.cli.run import run
 from radonc_core.cli.score import score
 from radonc_core.errors import InputError, RadoncError
 
-_COMMANDS: dict[str, Callable[..., None]] = {"run": run, "cases": cases, "score": score, "plugins": plugins}
+_COMMANDS: dict[str, Callable[..., None]] = {
+    command.__name__: command for command in (run, cases, score, audit, guideline, plugins)
+}
 
 
 def main() -> NoReturn:

@@ -5,9 +5,12 @@ from typing import Annotated
 
 import typer
 
-Site = Annotated[str | None, typer.Option(metavar="NAME", help="Disease site. `radonc plugins` lists them.")]
+Sites = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A disease site, a,b or all. `radonc plugins` lists them.")
+]
 Data = Annotated[
-    str | None, typer.Option(metavar="SOURCE", help="`synthetic` (default), or a TCGA Biotab file or folder.")
+    list[str] | None,
+    typer.Option(metavar="SOURCE", help="synthetic (default), tcga, or TCGA's files or their folder. Mix them as a,b."),
 ]
 Preset = Annotated[str | None, typer.Option(metavar="NAME", help="quick (default), smoke or paper.")]
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A YAML file of settings, laid over the preset.")]

@@ -15,7 +15,7 @@ from radonc_core.cli.scores import print_result
 
 def run(
     overrides: options.Overrides = None,
-    site: options.Site = None,
+    site: options.Sites = None,
     env: Annotated[str | None, typer.Option(metavar="NAME", help="A simulator, in place of a site.")] = None,
     algo: Annotated[str | None, typer.Option(metavar="NAME", help="grpo (default) or sft.")] = None,
     backend: Annotated[str | None, typer.Option(metavar="NAME", help="auto (default), sglang or hf.")] = None,

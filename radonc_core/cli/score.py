@@ -17,7 +17,7 @@ def score(
     overrides: Annotated[
         list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Settings, such as verifier.bands=false.")
     ] = None,
-    site: options.Site = None,
+    site: options.Sites = None,
     verifier: options.Verifier = None,
     as_json: options.Json = False,
 ) -> None:

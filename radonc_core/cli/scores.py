@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from radonc_core.cli.output import print_table, printable
@@ -13,26 +15,39 @@ if TYPE_CHECKING:
 def print_result(result: RunResult) -> None:
     evaluations = [*result.evaluations.values(), *filter(None, [result.constant])]
     if evaluations:
-        config = result.config
-        origin = "synthetic" if config.data.source == "synthetic" else "TCGA"
-        cases = (
-            f"{origin} {config.site} cases; reward is {config.verifier.name}" if config.site else f"{config.env} items"
-        )
-        print(f"\nHeld out ({config.eval.split} split): n = {evaluations[0].n} {cases}\n")
+        print(f"\nHeld out ({result.config.eval.split} split): n = {_what_was_held_out(result, evaluations[0])}\n")
         _print_stages(evaluations)
         print()
         for (stage, over), gain in result.gains.items():
             doubt = "; the interval includes 0" if gain.low <= 0 <= gain.high else ""
             print(f"{stage} - {over}: {gain.mean:+.3f}, paired 95% interval {_interval(gain, '+')}{doubt}")
-        print()
-        _print_groups(evaluations)
+        for stratum, parts in evaluations[0].strata.items():
+            if len(parts) > 1 or stratum == "group":
+                print()
+                _print_stratum(stratum, evaluations)
+    for name, stages in result.probes.items():
+        print(f"\nThe {name} set: n = {next(iter(stages.values())).n}\n")
+        _print_stages(list(stages.values()))
     if result.constant:
-        answer = printable(" ".join(result.constant.completions[0].split()))
-        print(f"\nconstant is the best single answer for all these cases:\n  {answer}\n")
+        print("\nconstant is the best single answer for all these cases:")
+        sites = (item.strata.get("site") for item in result.constant.items)
+        for site, answer in sorted({*zip(sites, result.constant.completions, strict=True)}):
+            print(f"  {f'{site}: ' if site else ''}{printable(' '.join(answer.split()))}")
+        print()
     print(f"Run folder: {result.path}")
 
 
-def _print_stages(evaluations: list[Evaluation]) -> None:
+def _what_was_held_out(result: RunResult, evaluation: Evaluation) -> str:
+    config = result.config
+    if not config.site:
+        return f"{evaluation.n} {config.env} items"
+    origins = Counter(item.strata["origin"] for item in evaluation.items)
+    sites = {item.strata["site"] for item in evaluation.items}
+    cases = f"{sites.pop()} cases" if len(sites) == 1 else f"cases of {len(sites)} sites"
+    return f"{' + '.join(f'{n} {origin}' for origin, n in origins.items())} {cases}; reward is {config.verifier.name}"
+
+
+def _print_stages(evaluations: Sequence[Evaluation]) -> None:
     rows = []
     for evaluation in evaluations:
         reward, metrics = evaluation.reward, (f"{value:.3f}" for value in evaluation.metrics.values())
@@ -40,10 +55,12 @@ def _print_stages(evaluations: list[Evaluation]) -> None:
     print_table(["stage", "reward", "95% interval", *evaluations[0].metrics], rows)
 
 
-def _print_groups(evaluations: list[Evaluation]) -> None:
-    by_stage = [evaluation.groups for evaluation in evaluations]
-    rows = [[group, n, *(f"{groups[group][1]:.3f}" for groups in by_stage)] for group, (n, _) in by_stage[0].items()]
-    print_table(["reward by group", "n", *(evaluation.stage for evaluation in evaluations)], rows)
+def _print_stratum(stratum: str, evaluations: Sequence[Evaluation]) -> None:
+    by_stage = [evaluation.strata[stratum] for evaluation in evaluations]
+    rows = [
+        [name, part["n"], *(f"{parts[name]['reward']:.3f}" for parts in by_stage)] for name, part in by_stage[0].items()
+    ]
+    print_table([f"reward by {stratum}", "n", *(evaluation.stage for evaluation in evaluations)], rows)
 
 
 def _interval(estimate: Estimate, sign: str = "") -> str:

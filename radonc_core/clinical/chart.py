@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from radonc_core.clinical.cases import ResolvedCase
 from radonc_core.clinical.conditions import NEVER, Condition
@@ -17,13 +19,42 @@ DEFAULT_TEMPLATE = (
 )
 
 
-def chart(case: ResolvedCase) -> str:
-    return "\n".join(_fact(case, name) + (" (assumed)" if name in case.assumed else "") for name in case.features)
+class _Layout(NamedTuple):
+    entry: str
+    between: str
 
 
-def prompt(case: ResolvedCase, template: str = DEFAULT_TEMPLATE) -> str:
+_LAYOUTS = (
+    _Layout("{}: {}", "\n"),
+    _Layout("- {}: {}", "\n"),
+    _Layout("{}: {}.", " "),
+    _Layout("{} = {}", "; "),
+    _Layout("| {} | {} |", "\n"),
+)
+
+
+def chart(case: ResolvedCase, style: str | None = None) -> str:
+    """The patient's facts. A `style` seeds their order, wording and layout; without one they are as declared."""
+    features = list(case.guideline.accepted.values())
+    layout, picks = _LAYOUTS[0], [0.0] * len(features)
+    if style is not None:
+        # Drawn for every feature, so that patients who share a style read alike whatever facts they have.
+        rng = random.Random(style)
+        rng.shuffle(features)
+        layout, picks = rng.choice(_LAYOUTS), [rng.random() for _ in features]
+    entries = []
+    for feature, pick in zip(features, picks, strict=True):
+        if feature.name in case.features:
+            label, reworded = divmod(int(pick * 2 * len(feature.labels)), 2)
+            words = feature.words(case.features[feature.name], reworded=bool(reworded))
+            assumed = " (assumed)" if feature.name in case.assumed else ""
+            entries.append(layout.entry.format(feature.labels[label], words + assumed))
+    return layout.between.join(entries)
+
+
+def prompt(case: ResolvedCase, template: str = DEFAULT_TEMPLATE, style: str | None = None) -> str:
     guideline = case.guideline
-    return template.format(site=guideline.title, tags=describe_tags(guideline.plan_fields), chart=chart(case))
+    return template.format(site=guideline.title, tags=describe_tags(guideline.plan_fields), chart=chart(case, style))
 
 
 def reference(case: ResolvedCase) -> str:

@@ -13,6 +13,8 @@ from radonc_core.clinical.values import Exact, Facts, Range, Value, from_to, one
 if TYPE_CHECKING:
     from radonc_core.clinical.features import Feature
 
+_COARSE = (frozenset, Range)
+
 
 class Condition(ABC):
     """True, false or unknown of a patient. Combine conditions with `&`, `|` and `~`."""
@@ -25,6 +27,10 @@ class Condition(ABC):
     def features(self) -> Iterator[Feature]:
         """Every feature that the condition reads."""
 
+    def questions(self) -> Iterator[Question]:
+        """Every question that the condition can wait on."""
+        return iter(())
+
     def evidence(self, facts: Facts) -> Iterator[Feature]:
         """Features that are enough to make the answer what it is."""
         return self.features()
@@ -33,6 +39,10 @@ class Condition(ABC):
         """True, False, or None for unknown."""
         answer = self.test(Facts(features))
         return answer if isinstance(answer, bool) else None
+
+    def called(self, name: str) -> Condition:
+        """The same condition, which the guideline's page spells out once and then cites by this name."""
+        return Named(name, self)
 
     def __and__(self, other: Condition) -> Condition:
         return all_of(self, other)
@@ -66,8 +76,10 @@ class Question(Condition):
         return one_of(yes) if yes else None, one_of(no) if no else None
 
     def test(self, facts: Facts) -> bool | Question:
-        value = self.feature.value(facts)
-        if not isinstance(value, (frozenset, Range)):
+        value = facts.get(self.feature.name)
+        if value is None:
+            value = self.feature.value(facts)
+        if not isinstance(value, _COARSE):
             return self.accepts(value)
         yes, no = self.split(value)
         return self if yes is not None and no is not None else no is None
@@ -80,6 +92,9 @@ class Question(Condition):
 
     def features(self) -> Iterator[Feature]:
         yield self.feature
+
+    def questions(self) -> Iterator[Question]:
+        yield self
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,22 +154,41 @@ class Known(Condition):
         return f"{self.feature.name} is known"
 
 
+class _Wrapper(Condition):
+    part: Condition
+
+    def features(self) -> Iterator[Feature]:
+        return self.part.features()
+
+    def questions(self) -> Iterator[Question]:
+        return self.part.questions()
+
+    def evidence(self, facts: Facts) -> Iterator[Feature]:
+        return self.part.evidence(facts)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Not(Condition):
+class Not(_Wrapper):
     part: Condition
 
     def test(self, facts: Facts) -> bool | Question:
         answer = self.part.test(facts)
         return not answer if isinstance(answer, bool) else answer
 
-    def features(self) -> Iterator[Feature]:
-        return self.part.features()
-
-    def evidence(self, facts: Facts) -> Iterator[Feature]:
-        return self.part.evidence(facts)
-
     def __repr__(self) -> str:
         return f"not ({self.part!r})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Named(_Wrapper):
+    name: str
+    part: Condition
+
+    def test(self, facts: Facts) -> bool | Question:
+        return self.part.test(facts)
+
+    def __repr__(self) -> str:
+        return f"({self.part!r})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -166,22 +200,29 @@ class AtLeast(Condition):
 
     def test(self, facts: Facts) -> bool | Question:
         needed, spare = self.count, len(self.parts) - self.count
+        if needed <= 0 or spare < 0:
+            return needed <= 0
         waiting: Question | None = None
         for part in self.parts:
-            if needed <= 0 or spare < 0:
-                break
             answer = part.test(facts)
             if answer is True:
-                needed -= 1
+                if not (needed := needed - 1):
+                    return True
             elif answer is False:
-                spare -= 1
+                if (spare := spare - 1) < 0:
+                    return False
             elif waiting is None:
                 waiting = answer
-        return needed <= 0 if needed <= 0 or spare < 0 or waiting is None else waiting
+        assert waiting is not None
+        return waiting
 
     def features(self) -> Iterator[Feature]:
         for part in self.parts:
             yield from part.features()
+
+    def questions(self) -> Iterator[Question]:
+        for part in self.parts:
+            yield from part.questions()
 
     def evidence(self, facts: Facts) -> Iterator[Feature]:
         answer = self.test(facts)
@@ -199,6 +240,13 @@ class AtLeast(Condition):
         if self.count in (1, len(parts)):
             return (" or " if self.count == 1 else " and ").join(parts)
         return f"at least {self.count} of: {'; '.join(parts)}"
+
+
+class WhereApplies(AtLeast):
+    """A comparison with a feature that not every patient has: the feature applies, and the comparison holds."""
+
+    def __init__(self, applies: Condition, comparison: Condition) -> None:
+        super().__init__(2, (applies, comparison))
 
 
 def at_least(count: int, *conditions: Condition) -> Condition:

@@ -7,23 +7,33 @@ import itertools
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
-from radonc_core.clinical.conditions import ALWAYS, Condition, Exceeds, IsIn, Known, Question
+from radonc_core.clinical.conditions import ALWAYS, Condition, Exceeds, IsIn, Known, Question, WhereApplies
 from radonc_core.clinical.values import Exact, Facts, Range, Value, bounds, from_to, one_of
 from radonc_core.errors import InputError, shown
 
 Typical: TypeAlias = Iterable[Exact] | Mapping[Exact, float]
 """The values that synthetic patients take: equally often, or by weight."""
+Labels: TypeAlias = str | Sequence[str]
+"""What a chart calls a feature: its usual name, then any others."""
+Synonyms: TypeAlias = Mapping[Any, str]
+"""Another way in which a chart may write each value."""
 
 
 class Feature(ABC):
     """One fact on a chart. Where it does not apply it is absent, and every comparison with it is false."""
 
-    def __init__(self, name: str, label: str, domain: Value, typical: Typical) -> None:
-        self.name, self.label, self.domain = name, label, domain
+    def __init__(
+        self, name: str, label: Labels, domain: Value, typical: Typical, synonyms: Synonyms | None = None
+    ) -> None:
+        self.name, self.domain = name, domain
+        self.labels = (label,) if isinstance(label, str) else tuple(label)
+        self.label = self.labels[0]
+        self.synonyms = dict(synonyms or {})
         self.applies = ALWAYS
         self.weights = _weights(typical)
+        self.untested_share = 0.0
 
     def only_if(self, applies: Condition) -> Self:
         """The same feature, for those patients alone of whom the condition holds."""
@@ -37,6 +47,12 @@ class Feature(ABC):
         changed.weights = _weights(typical)
         return changed
 
+    def untested_in(self, share: float) -> Self:
+        """The same feature, left out of this share of synthetic charts. Rules must ask whether it is `known`."""
+        changed = copy.copy(self)
+        changed.untested_share = share
+        return changed
+
     @property
     def inputs(self) -> tuple[Feature, ...]:
         """The chart's features that give this one."""
@@ -47,6 +63,8 @@ class Feature(ABC):
 
     def read(self, raw: object) -> Value:
         """An exact value, a list, or `{"min", "max"}`, checked and in its one stored form."""
+        if isinstance(raw, str | int | float) and len(exact := self._read_one(raw)) == 1:
+            return exact[0]
         if isinstance(raw, Range):
             return self._read_range(raw.min, raw.max)
         if isinstance(raw, Mapping) and raw and raw.keys() <= {"min", "max"}:
@@ -59,9 +77,11 @@ class Feature(ABC):
             return {"min": value.min, "max": value.max}
         return self._ordered(value) if isinstance(value, frozenset) else value
 
-    def words(self, value: Value) -> str:
-        """The value as a chart gives it."""
-        return " or ".join(map(_word, self._ordered(value) if isinstance(value, frozenset) else [value]))
+    def words(self, value: Value, *, reworded: bool = False) -> str:
+        """The value as a chart gives it or, if `reworded`, by its synonym."""
+        synonyms = self.synonyms if reworded else {}
+        values = self._ordered(value) if isinstance(value, frozenset) else [value]
+        return " or ".join(synonyms.get(one) or _word(one) for one in values)
 
     @abstractmethod
     def _read_one(self, raw: object) -> Sequence[Exact]:
@@ -77,14 +97,25 @@ class Feature(ABC):
         return InputError(f"{self.name} cannot be {shown(raw)}. Give {wanted}, or null if it is unknown.")
 
     def _if_applies(self, condition: Condition) -> Condition:
-        return condition if self.applies is ALWAYS else self.applies & condition
+        return condition if self.applies is ALWAYS else WhereApplies(self.applies, condition)
 
 
 class Choice(Feature):
     """One of some named values, in order."""
 
-    def __init__(self, name: str, label: str, values: Sequence[str], *, typical: Typical = ()) -> None:
-        super().__init__(name, label, frozenset(values), _weights(typical) or values)
+    def __init__(
+        self,
+        name: str,
+        label: Labels,
+        values: Iterable[str],
+        *,
+        typical: Typical = (),
+        synonyms: Synonyms | None = None,
+    ) -> None:
+        """`values` may be a mapping, of each value to its weight among synthetic patients."""
+        weights = _weights(values)
+        super().__init__(name, label, frozenset(weights), _weights(typical) or weights, synonyms)
+        values = [str(value) for value in weights]
         self.values = tuple(values)
         self._by_lower_case = {value.lower(): value for value in values}
 
@@ -132,19 +163,22 @@ class Choice(Feature):
 class Flag(Feature, Condition):
     """Yes or no. A flag is itself the condition that it is yes."""
 
-    def __init__(self, name: str, label: str, *, share: float = 0.5) -> None:
-        super().__init__(name, label, frozenset({True, False}), {True: share, False: 1 - share})
+    def __init__(self, name: str, label: Labels, *, share: float = 0.5, synonyms: Synonyms | None = None) -> None:
+        super().__init__(name, label, frozenset({True, False}), {True: share, False: 1 - share}, synonyms)
 
     def test(self, facts: Facts) -> bool | Question:
         value = facts.get(self.name)
-        if self.applies is ALWAYS and isinstance(value, bool):
-            return value
-        return self._is_yes().test(facts)
+        if value is False:
+            return False
+        return self.applies.test(facts) if value is True else self.is_yes().test(facts)
 
     def features(self) -> Iterator[Feature]:
-        return self._is_yes().features()
+        return self.is_yes().features()
 
-    def _is_yes(self) -> Condition:
+    def questions(self) -> Iterator[Question]:
+        return self.is_yes().questions()
+
+    def is_yes(self) -> Condition:
         return self._if_applies(IsIn(self, (True,)))
 
     def _read_one(self, raw: object) -> Sequence[bool]:
@@ -163,7 +197,7 @@ class Number(Feature):
     def __init__(
         self,
         name: str,
-        label: str,
+        label: Labels,
         low: float,
         high: float,
         *,
@@ -199,12 +233,14 @@ class Number(Feature):
 
     __hash__ = Feature.__hash__
 
-    def words(self, value: Value) -> str:
+    def words(self, value: Value, *, reworded: bool = False) -> str:
         unit = f" {self.unit}" if self.unit else ""
         if not isinstance(value, Range):
             return super().words(value) + unit
         if value.max == self.high:
             return f"{value.min:g}{unit} or more"
+        if value.min == self.low and not self.whole:
+            return f"{value.max:g}{unit} or less"
         return f"{value.min:g} to {value.max:g}{unit}"
 
     def _exceeds(self, threshold: float, *, inclusive: bool) -> Condition:
@@ -229,11 +265,11 @@ class Derived(Number):
     """A number computed from others. The formula must only rise, or only fall, with each of them."""
 
     def __init__(self, name: str, inputs: Sequence[Number], formula: Callable[..., float]) -> None:
-        super().__init__(name, name, 0, 0)
+        super().__init__(name, name.replace("_", " "), 0, 0)
         self._inputs, self._formula = tuple(inputs), formula
         for feature in inputs:
             if feature.applies is not ALWAYS and feature.applies is not self.applies:
-                self.applies = self._if_applies(feature.applies)
+                self.applies = feature.applies if self.applies is ALWAYS else self.applies & feature.applies
 
     @property
     def inputs(self) -> tuple[Feature, ...]:
@@ -242,7 +278,10 @@ class Derived(Number):
     def value(self, facts: Facts) -> Value:
         if self.name in facts:
             return facts[self.name]
-        corners = itertools.product(*(bounds(feature.value(facts)) for feature in self._inputs))
+        values = [feature.value(facts) for feature in self._inputs]
+        if all(type(value) in (int, float) for value in values):
+            return self._formula(*values)
+        corners = itertools.product(*map(bounds, values))
         results = [self._formula(*corner) for corner in corners]
         return from_to(min(results), max(results))
 
@@ -279,4 +318,4 @@ def _weights(typical: Typical) -> dict[Exact, float]:
 def _word(value: Value) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return f"{value:g}" if isinstance(value, float) else str(value).replace("_", " ")

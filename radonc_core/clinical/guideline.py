@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from radonc_core.clinical.conditions import ALWAYS, NEVER, Condition
 from radonc_core.clinical.features import Feature
-from radonc_core.clinical.offers import Offer, SettledOption, flatten
+from radonc_core.clinical.offers import Offers, SettledOption, flatten
 from radonc_core.clinical.options import NO, Conditional, If, Option
-from radonc_core.clinical.plan import PLAN_FIELDS
-from radonc_core.clinical.rulings import PLAN_FACTS, Ruling
-from radonc_core.clinical.shared import SHARED_FEATURES
+from radonc_core.clinical.plan import PLAN_FIELDS, Plan
+from radonc_core.clinical.rulings import PLAN_FACTS, ReadAs, Ruling
+from radonc_core.clinical.shared import SHARED_FEATURES, chemo_fit, frail, operable
 from radonc_core.errors import InputError
 
 
@@ -43,7 +43,8 @@ class Guideline:
     """Typed features and ordered groups. The first group that holds wins, and the last takes the rest.
 
     `version` must change whenever a verdict can. `allowances` are further options in every group.
-    `implausible` patients are scored like any other, but none is synthesised.
+    `implausible` patients are scored like any other, but none is synthesised. `notes` tell a reader of the
+    rules what is disputed, and what is a reading of the site's own.
     """
 
     site: str
@@ -56,6 +57,8 @@ class Guideline:
     rulings: Sequence[Ruling] = ()
     impossible: Sequence[Impossible] = ()
     implausible: Sequence[Condition] = ()
+    readings: Sequence[ReadAs] = ()
+    notes: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for fault in self._faults():
@@ -68,7 +71,7 @@ class Guideline:
         return own | {feature.name: feature for feature in SHARED_FEATURES if feature.name not in own}
 
     @cached_property
-    def listed(self) -> tuple[Offer, ...]:
+    def listed(self) -> Offers:
         """Every offer that the site makes to some patient."""
         options = [option for group in self.groups for option in group.options] + [*self.allowances]
         variants = (
@@ -88,12 +91,30 @@ class Guideline:
             used.remove("hormone_months")
         return tuple(field for field in PLAN_FIELDS if field in used)
 
-    def _patient_conditions(self) -> Iterator[Condition]:
+    @cached_property
+    def incoherent(self) -> tuple[Condition, ...]:
+        """What holds of no synthetic patient."""
+        charted = {feature.name for feature in self.features}
+        too_fit = [frail & fit for fit in (chemo_fit, operable) if {"ecog", fit.name} <= charted]
+        return (*(rule.when for rule in self.impossible), *self.implausible, *too_fit)
+
+    def as_meant(self, plan: Plan) -> Plan:
+        """The plan under the name that this site has for it."""
+        for reading in self.readings:
+            if plan.modality == reading.written and reading.schedule.matches(plan.dose_gy, plan.fractions):
+                return replace(plan, modality=reading.meant)
+        return plan
+
+    def deciding_conditions(self) -> Iterator[Condition]:
+        """The conditions that decide a patient's group and options."""
         for group in self.groups:
             yield group.when
-            yield group.incurable
             for option in (*group.options, *self.allowances):
                 yield from option.conditions()
+
+    def patient_conditions(self) -> Iterator[Condition]:
+        yield from self.deciding_conditions()
+        yield from (group.incurable for group in self.groups)
         yield from (feature.applies for feature in self.features)
         yield from (ruling.when for ruling in self.rulings)
         yield from (rule.when for rule in self.impossible)
@@ -106,7 +127,7 @@ class Guideline:
         for declared in (names, [feature.name for feature in self.features]):
             yield from (f"{name} is declared twice" for name in declared if declared.count(name) > 1)
         yield from (f"group {group.name} has no options" for group in self.groups if not group.options)
-        for condition in self._patient_conditions():
+        for condition in self.patient_conditions():
             for feature in itertools.chain.from_iterable(used.inputs for used in condition.features()):
                 if feature.name not in self.accepted:
                     yield f"a rule reads {feature.name}, which is not among `features`"

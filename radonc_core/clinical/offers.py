@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from radonc_core.clinical.options import OPTIONAL, YES, Need, Option
-from radonc_core.clinical.plan import CURATIVE, EXTERNAL, INDEFINITE, Boost, Phase, Plan, main_phase
-from radonc_core.clinical.regimens import ROUNDING, BoostSchedule, Regimen, Schedule, Span, ends, span_words
+from radonc_core.clinical.options import NO, OPTIONAL, YES, Need, Option
+from radonc_core.clinical.plan import CURATIVE, EXTERNAL, INDEFINITE, PLAN_FIELDS, Boost, Phase, Plan, main_phase
+from radonc_core.clinical.regimens import ROUNDING, BoostSchedule, Regimen, Schedule, Span, ends, span_words, spans_meet
+
+_TERMS = ("intent", "concurrent_chemo", "hormone_months", "nodal_rt")
 
 
 class SettledOption(NamedTuple):
@@ -22,9 +25,12 @@ class SettledOption(NamedTuple):
     hormone_months: Span
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Offer:
-    """One concordant way to treat a patient. A plan matches when every field fits."""
+    """One concordant way to treat a patient. A plan matches when every field fits.
+
+    Equal offers are one object, so they are compared by identity.
+    """
 
     regimen: Regimen
     intents: tuple[str, ...]
@@ -45,7 +51,28 @@ class Offer:
         return any(intent in CURATIVE for intent in self.intents)
 
     def matches(self, plan: Plan) -> bool:
-        return self.same_radiotherapy(plan) and all(self.fit(plan).values())
+        return plan.intent in self.intents and self.same_radiotherapy(plan) and not self.misses(plan)
+
+    def misses(self, plan: Plan) -> list[str]:
+        """The fields beside the radiotherapy itself that do not fit."""
+        return [field for field in _TERMS if self.fits(field, plan) is False]
+
+    def overlaps(self, other: Offer) -> bool:
+        """Whether some plan may match both."""
+        intents = {*self.intents} & {*other.intents}
+        if self.modality != other.modality or not intents:
+            return False
+        if self.boost and other.boost:
+            same_boost = self.boost.type == other.boost.type and self.boost.schedule.overlaps(other.boost.schedule)
+        else:
+            same_boost = self.boost is other.boost
+        return (
+            same_boost
+            and (not self.schedule or not other.schedule or self.schedule.overlaps(other.schedule))
+            and spans_meet(self.hormone_months, other.hormone_months)
+            and {self.chemo, other.chemo} != {YES, NO}
+            and ({self.nodes, other.nodes} != {YES, NO} or "palliative" in intents)
+        )
 
     def same_radiotherapy(self, plan: Plan) -> bool:
         """Whether the modality, the schedule and the boost match."""
@@ -56,20 +83,33 @@ class Offer:
         )
 
     def fit(self, plan: Plan) -> dict[str, bool]:
-        """Whether each field fits. The boost and the nodes are left out where they are not scored."""
-        fits = {
-            "modality": plan.modality == self.regimen.modality,
-            "intent": plan.intent in self.intents,
-            "dose_gy": self.schedule.has_dose(plan.dose_gy) if self.schedule else not plan.dose_gy,
-            "fractions": plan.fractions == self.nearest(plan)[1],
-            "concurrent_chemo": plan.concurrent_chemo in self.chemo.value,
-            "hormone_months": self.hormone_months[0] <= plan.hormone_months <= self.hormone_months[1],
-        }
-        if self.boost or plan.boost:
-            fits["boost"] = self._boost_fits(plan)
-        if self.nodes is not OPTIONAL and plan.nodal_rt is not None and plan.curative_external:
-            fits["nodal_rt"] = plan.nodal_rt in self.nodes.value
-        return fits
+        """Whether each field that is scored fits."""
+        return {field: fits for field in PLAN_FIELDS if (fits := self.fits(field, plan)) is not None}
+
+    def fits(self, field: str, plan: Plan) -> bool | None:
+        """Whether a field fits, or None where it is not scored.
+
+        The answer depends on no more than `self.wants(field)` and `plan.basis(field)`.
+        """
+        match field:
+            case "modality":
+                return plan.modality == self.regimen.modality
+            case "intent":
+                return plan.intent in self.intents
+            case "dose_gy":
+                return self.schedule.has_dose(plan.dose_gy) if self.schedule else not plan.dose_gy
+            case "fractions":
+                return plan.fractions == self.nearest(plan)[1]
+            case "boost":
+                return self._boost_fits(plan) if self.boost or plan.boost else None
+            case "concurrent_chemo":
+                return plan.concurrent_chemo in self.chemo.answers
+            case "hormone_months":
+                return self.hormone_months[0] <= plan.hormone_months <= self.hormone_months[1]
+            case "nodal_rt":
+                scored = self.nodes is not OPTIONAL and plan.basis(field) is not None
+                return plan.nodal_rt in self.nodes.answers if scored else None
+        raise KeyError(field)
 
     def nearest(self, plan: Plan) -> tuple[float, int]:
         """The dose and fractions of this offer that lie closest to the plan's."""
@@ -77,6 +117,10 @@ class Offer:
 
     def wants(self, field: str) -> str:
         """What this offer has for a plan field, in words."""
+        return self._words[field]
+
+    @cached_property
+    def _words(self) -> dict[str, str]:
         low, high = self.hormone_months
         return {
             "modality": self.modality,
@@ -87,10 +131,23 @@ class Offer:
             "concurrent_chemo": str(self.chemo),
             "hormone_months": f"{INDEFINITE} (indefinite)" if low == INDEFINITE else span_words((low, high)),
             "nodal_rt": str(self.nodes),
-        }[field]
+        }
 
     def example(self) -> Plan:
         """The least intense plan that matches."""
+        return self._example
+
+    def examples(self) -> list[Plan]:
+        """`example`, with each answer that is optional and the hormone therapy at both its ends."""
+        return [
+            replace(self._example, concurrent_chemo=chemo, nodal_rt=nodes, hormone_months=int(months))
+            for chemo in self.chemo.answers
+            for nodes in (self.nodes.answers if self._example.curative_external else [False])
+            for months in dict.fromkeys(self.hormone_months)
+        ]
+
+    @cached_property
+    def _example(self) -> Plan:
         dose_gy, fractions = self.schedule.example if self.schedule else (0, 0)
         boost = None
         if self.boost:
@@ -115,25 +172,56 @@ class Offer:
         )
 
     def __str__(self) -> str:
+        return self._name
+
+    @cached_property
+    def _name(self) -> str:
         if not self.schedule:
             return self.regimen.name
         return f"{self.regimen.name} {self.schedule}" + (f" + {self.boost}" if self.boost else "")
 
 
-def flatten(options: Iterable[SettledOption], alpha_beta: float) -> tuple[Offer, ...]:
+class Offers(tuple[Offer, ...]):
+    """Offers in order, indexed so that a plan is held against only a few."""
+
+    def like(self, plan: Plan) -> Sequence[Offer]:
+        """Those with the plan's modality that can have its number of fractions."""
+        return self._by_course.get((plan.modality, plan.fractions), ())
+
+    @cached_property
+    def _by_course(self) -> dict[tuple[str, int], list[Offer]]:
+        index = defaultdict(list)
+        for offer in self:
+            for count in offer.schedule.counts if offer.schedule else [0]:
+                index[offer.modality, count].append(offer)
+        return index
+
+    @cached_property
+    def modalities(self) -> frozenset[str]:
+        return frozenset(offer.modality for offer in self)
+
+    @cached_property
+    def intents(self) -> frozenset[str]:
+        return frozenset(intent for offer in self for intent in offer.intents)
+
+
+_shared_offer = cache(Offer)
+
+
+def flatten(options: Iterable[SettledOption], alpha_beta: float) -> Offers:
     """A patient's offers, the preferred first. Where no option is preferred, all are."""
     settled = list(options)
     promote = not any(option.preferred for option in settled)
-    offers = [
-        offer for one in settled for offer in _offers(one._replace(preferred=one.preferred or promote), alpha_beta)
-    ]
-    first = dict.fromkeys(offer for offer in offers if offer.preferred)
-    rest = dict.fromkeys(offer for offer in offers if replace(offer, preferred=True) not in first)
-    return (*first, *rest)
+    ranked = [both for one in settled for both in _offers(one._replace(preferred=one.preferred or promote), alpha_beta)]
+    first = dict.fromkeys(offer for offer, _ in ranked if offer.preferred)
+    rest = dict.fromkeys(offer for offer, as_preferred in ranked if as_preferred not in first)
+    return Offers((*first, *rest))
 
 
-def _offers(settled: SettledOption, alpha_beta: float) -> Iterator[Offer]:
-    option = settled.option
+@cache
+def _offers(settled: SettledOption, alpha_beta: float) -> list[tuple[Offer, Offer]]:
+    """Each of an option's offers, beside the same as a first choice."""
+    option, offers = settled.option, []
     for regimen in option.regimens:
         # Nodes are scored only for curative external radiotherapy.
         scores_nodes = regimen.modality in EXTERNAL and any(intent in CURATIVE for intent in option.intents)
@@ -148,10 +236,9 @@ def _offers(settled: SettledOption, alpha_beta: float) -> Iterator[Offer]:
                     and (any_boost or bool(boost and boost.schedule.preferred))
                 )
                 nodes = settled.nodes if scores_nodes else OPTIONAL
-                months = ends(settled.hormone_months)
-                yield Offer(
-                    regimen, option.intents, schedule, boost, settled.chemo, nodes, months, preferred, alpha_beta
-                )
+                terms = (regimen, option.intents, schedule, boost, settled.chemo, nodes, ends(settled.hormone_months))
+                offers.append((_shared_offer(*terms, preferred, alpha_beta), _shared_offer(*terms, True, alpha_beta)))
+    return offers
 
 
 def _total_fits(phases: Iterable[Phase], boost: BoostSchedule, alpha_beta: float) -> bool:

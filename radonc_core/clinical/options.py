@@ -22,6 +22,11 @@ class Need(Enum):
     NO = (False,)
     OPTIONAL = (False, True)
 
+    def __init__(self, *answers: bool) -> None:
+        self.answers = answers
+
+    __hash__ = object.__hash__  # Enum's own is slow, and scenarios are looked up by it
+
     def __str__(self) -> str:
         return self.name.lower()
 
@@ -54,6 +59,8 @@ class Option:
     chemo: Conditional[Need] = NO
     nodes: Conditional[Need] = OPTIONAL
     hormone_months: Conditional[Span] = 0
+    borrowed: bool = False
+    """Taken over from another group, for a patient with few metastases."""
 
     def __post_init__(self) -> None:
         if not self.regimens or not self.intents or not {*self.intents} <= {*INTENTS}:

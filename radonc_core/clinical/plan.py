@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -101,8 +101,19 @@ class Plan:
     def curative_external(self) -> bool:
         return self.modality in EXTERNAL and self.intent in CURATIVE
 
+    def basis(self, field: str) -> Hashable:
+        """All of the plan that decides whether a field fits an offer."""
+        if field == "fractions":
+            return self.dose_gy, self.fractions
+        if field == "boost":
+            return self.boost and (self.boost.type, self.phases)
+        if field == "nodal_rt":
+            return self.nodal_rt if self.curative_external else None
+        value: Hashable = getattr(self, field)
+        return value
+
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: getattr(self, name) for name in PLAN_FIELDS} | {"boost": self.boost and asdict(self.boost)}
 
     @classmethod
     def from_json(cls, raw: object) -> Plan:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -21,6 +21,10 @@ ROUNDING = 1e-9
 
 def ends(span: Span) -> tuple[float, float]:
     return span if isinstance(span, tuple) else (span, span)
+
+
+def spans_meet(first: tuple[float, float], second: tuple[float, float]) -> bool:
+    return first[0] <= second[1] and second[0] <= first[1]
 
 
 def span_words(span: Span) -> str:
@@ -57,6 +61,15 @@ class Schedule:
     def _tolerated_doses(self) -> dict[int, tuple[float, float]]:
         return self._doses(TOLERANCE)
 
+    @cached_property
+    def _tolerated_span(self) -> tuple[float, float]:
+        return _widened(self.dose_gy, TOLERANCE)
+
+    @property
+    def counts(self) -> Iterable[int]:
+        """The numbers of fractions that can match."""
+        return self._tolerated_doses.keys()
+
     def _doses(self, tolerance: float) -> dict[int, tuple[float, float]]:
         least, most = _widened(self.dose_gy, tolerance)
         first, last = ends(self.fractions if self.fractions is not None else (1, 100))
@@ -75,8 +88,13 @@ class Schedule:
         return low <= dose_gy <= high
 
     def has_dose(self, dose_gy: float) -> bool:
-        low, high = _widened(self.dose_gy, TOLERANCE)
+        low, high = self._tolerated_span
         return low <= dose_gy <= high
+
+    def overlaps(self, other: Schedule) -> bool:
+        """Whether some course matches both."""
+        mine, theirs = self._tolerated_doses, other._tolerated_doses
+        return any(spans_meet(mine[count], theirs[count]) for count in mine.keys() & theirs.keys())
 
     def nearest(self, dose_gy: float, fractions: int) -> tuple[float, int]:
         """The listed dose closest to this one, then the closest number of fractions that can deliver it."""
@@ -86,6 +104,9 @@ class Schedule:
         if len(windows) == 1:
             return dose, next(iter(windows))
         wanted = dose_gy if self.has_dose(dose_gy) else dose
+        if fitting := [count for count, (least, most) in windows.items() if least <= wanted <= most]:
+            # Those that fit are neighbours, in order.
+            return dose, min(max(fractions, fitting[0]), fitting[-1])
 
         def remoteness(count: int) -> tuple[float, int]:
             least, most = windows[count]

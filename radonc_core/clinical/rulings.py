@@ -7,9 +7,9 @@ from dataclasses import KW_ONLY, dataclass
 
 from radonc_core.clinical.conditions import ALWAYS, Condition
 from radonc_core.clinical.features import Choice, Feature, Flag, Number
-from radonc_core.clinical.offers import Offer
-from radonc_core.clinical.plan import BOOST_TYPES, INTENTS, MODALITIES, RADIOTHERAPY, Plan
-from radonc_core.clinical.regimens import Regimen
+from radonc_core.clinical.offers import Offers
+from radonc_core.clinical.plan import BOOST_TYPES, CURATIVE, INTENTS, MODALITIES, RADIOTHERAPY, Plan
+from radonc_core.clinical.regimens import Regimen, Schedule
 from radonc_core.clinical.values import Facts
 
 
@@ -18,7 +18,7 @@ class PlanFacts(Facts):
 
     __slots__ = ("listed", "plan")
 
-    def __init__(self, plan: Plan, listed: Sequence[Offer]) -> None:
+    def __init__(self, plan: Plan, listed: Offers) -> None:
         super().__init__(
             {
                 "modality": plan.modality,
@@ -42,7 +42,8 @@ class Follows(Condition):
 
     def test(self, facts: Facts) -> bool:
         assert isinstance(facts, PlanFacts), "plan.follows belongs in a ruling's plan condition"
-        return any(offer.regimen in self.regimens and offer.same_radiotherapy(facts.plan) for offer in facts.listed)
+        alike = facts.listed.like(facts.plan)
+        return any(offer.regimen in self.regimens and offer.same_radiotherapy(facts.plan) for offer in alike)
 
     def features(self) -> Iterator[Feature]:
         yield plan.modality
@@ -56,16 +57,17 @@ class PlanFields:
 
     modality = Choice("modality", "Modality", MODALITIES)
     intent = Choice("intent", "Intent", INTENTS)
-    dose_gy = Number("dose_gy", "Dose", 0, 0)
+    dose_gy = Number("dose_gy", "Dose", 0, 0, unit="Gy")
     fractions = Number("fractions", "Fractions", 0, 0, whole=True)
-    dose_per_fraction = Number("dose_per_fraction", "Dose per fraction", 0, 0)
+    dose_per_fraction = Number("dose_per_fraction", "Dose per fraction", 0, 0, unit="Gy")
     boost_type = Choice("boost_type", "Boost", (*BOOST_TYPES, "none"))
     concurrent_chemo = Flag("concurrent_chemo", "Concurrent chemotherapy")
-    hormone_months = Number("hormone_months", "Hormone therapy", 0, 0, whole=True)
+    hormone_months = Number("hormone_months", "Hormone therapy", 0, 0, whole=True, unit="months")
     # Both are false where a plan object does not say.
     nodes_treated = Flag("nodes_treated", "Nodes treated")
     nodes_omitted = Flag("nodes_omitted", "Nodes omitted")
     radiotherapy = modality.isin(*RADIOTHERAPY)
+    curative = intent.isin(*CURATIVE)
 
     def follows(self, *regimens: Regimen) -> Condition:
         """The plan has the modality, schedule and boost of one of these regimens."""
@@ -73,7 +75,7 @@ class PlanFields:
 
 
 plan = PlanFields()
-PLAN_FACTS = frozenset(PlanFacts(Plan("observation", "none"), ()))
+PLAN_FACTS = frozenset(PlanFacts(Plan("observation", "none"), Offers()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,3 +100,13 @@ class WrongTier(Ruling):
     """Makes a plan wrong tier, and not unsafe on account of the critical errors that it `excuses`."""
 
     excuses: Sequence[str] = ("U4",)
+
+
+@dataclass(frozen=True, eq=False)
+class ReadAs:
+    """A course that goes by two names: a `written` plan with this schedule is judged as `meant`."""
+
+    schedule: Schedule
+    _: KW_ONLY
+    written: str
+    meant: str

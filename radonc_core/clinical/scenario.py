@@ -9,8 +9,9 @@ from typing import Any
 
 from radonc_core.clinical.conditions import Condition, Question
 from radonc_core.clinical.guideline import Group, Guideline
-from radonc_core.clinical.offers import Offer, SettledOption, flatten
+from radonc_core.clinical.offers import Offer, Offers, SettledOption, flatten
 from radonc_core.clinical.options import NO, Conditional, If
+from radonc_core.clinical.regimens import Regimen
 from radonc_core.clinical.rulings import Ruling
 from radonc_core.clinical.shared import chemo_fit
 from radonc_core.clinical.values import Facts
@@ -28,12 +29,16 @@ class Scenario:
     incurable: bool
 
     @cached_property
-    def offers(self) -> tuple[Offer, ...]:
+    def offers(self) -> Offers:
         return flatten(self.options, self.guideline.alpha_beta)
 
     @cached_property
     def offer_set(self) -> frozenset[Offer]:
         return frozenset(self.offers)
+
+    @cached_property
+    def restricted_regimens(self) -> frozenset[Regimen]:
+        return frozenset(offer.regimen for offer in self.offers if offer.regimen.restricted)
 
 
 _shared_scenario = cache(Scenario)

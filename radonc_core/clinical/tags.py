@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from radonc_core.clinical import wording
@@ -14,6 +14,7 @@ from radonc_core.errors import InputError, shown
 
 MAX_COMPLETION_CHARACTERS = 200_000
 _MAX_VALUE_CHARACTERS = 200
+_MAX_REMEMBERED_CHARACTERS = 1_000
 
 
 class _Tag(NamedTuple):
@@ -59,28 +60,42 @@ def parse(completion: str) -> Parsed | Unparsed:
     if len(completion) > MAX_COMPLETION_CHARACTERS:
         return Unparsed(f"the completion is over {MAX_COMPLETION_CHARACTERS:,} characters")
     # Tags in a model's thinking are drafts, if it gives any after.
-    tags = list(_WHOLE_TAG.finditer(completion, completion.rfind("</think>") + 1))
-    tags = tags or list(_WHOLE_TAG.finditer(completion))
-    if not tags:
+    first = _WHOLE_TAG.search(completion, completion.rfind("</think>") + 1) or _WHOLE_TAG.search(completion)
+    if not first:
         return Unparsed("the completion has no plan tags")
-    start = tags[0].start()
-    if len(_TAG_PIECE.findall(completion, start)) != 2 * len(tags):
+    answer = completion[first.start() :]
+    parsed = _read_short_answer(answer) if len(answer) <= _MAX_REMEMBERED_CHARACTERS else _read_answer(answer)
+    if isinstance(parsed, Parsed) and parsed.well_formed and not _is_prose(completion[: first.start()]):
+        return Parsed(parsed.plan, well_formed=False)
+    return parsed
+
+
+def _read_answer(answer: str) -> Parsed | Unparsed:
+    """Read a completion from its first tag on."""
+    *pieces, after = _WHOLE_TAG.split(answer)
+    names, texts = pieces[1::3], pieces[2::3]
+    if _TAG_PIECE.search("\n".join([*pieces[::3], after])):
         return Unparsed("a tag is not closed, or is not opened")
     try:
-        plan = _plan(_values((_ALIASES.get(tag[1].lower(), tag[1].lower()), tag[2]) for tag in tags))
+        return Parsed(_plan(_values(zip(names, texts, strict=True))), well_formed=not _is_prose(after))
     except InputError as error:
         return Unparsed(str(error))
-    return Parsed(plan, well_formed=_is_prose(completion[:start]) and not _is_prose(completion[tags[-1].end() :]))
+
+
+# Samples differ far more in their reasoning than in their tags.
+_read_short_answer = lru_cache(maxsize=2**14)(_read_answer)
 
 
 def _is_prose(text: str) -> bool:
     # One word, such as "Plan:", is a heading.
-    return len(_WORD.findall(_MARKUP.sub(" ", text))) > 1
+    words = _WORD.finditer(_MARKUP.sub(" ", text))
+    return next(words, None) is not None and next(words, None) is not None
 
 
 def _values(tags: Iterable[tuple[str, str]]) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    for name, text in tags:
+    for written, text in tags:
+        name = _ALIASES.get(written.lower(), written.lower())
         if len(text) > _MAX_VALUE_CHARACTERS:
             raise InputError(f"<{name}> holds over {_MAX_VALUE_CHARACTERS} characters, not one value")
         value = _read(name, text)
@@ -123,7 +138,8 @@ def write_tags(plan: Plan, fields: Iterable[str]) -> str:
     return "\n".join(lines)
 
 
-def describe_tags(fields: Iterable[str]) -> str:
+@cache
+def describe_tags(fields: tuple[str, ...]) -> str:
     """The tags with what each takes, for a prompt. Echoed back, it is no plan."""
     return "\n".join(f"<{name}>{tag.hint}</{name}>" for name, tag in _tags_for(fields).items())
 

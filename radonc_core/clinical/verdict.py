@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
+from types import MappingProxyType
 
 from radonc_core.clinical.critical import shared_errors
+from radonc_core.clinical.guideline import Guideline
 from radonc_core.clinical.offers import Offer
 from radonc_core.clinical.plan import Plan
-from radonc_core.clinical.rulings import CriticalError, PlanFacts, WrongTier
+from radonc_core.clinical.rulings import CriticalError, PlanFacts, Ruling, WrongTier
 from radonc_core.clinical.scenario import Scenario
 
 
@@ -35,36 +38,47 @@ class Verdict:
     matched: Offer | None = None
     critical: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def preferred(self) -> bool:
+        return self.matched is not None and self.matched.preferred
 
+
+@lru_cache(maxsize=2**15)
 def judge(plan: Plan, scenario: Scenario) -> Verdict:
     """Test in order: concordant, unsafe, wrong tier; otherwise off guideline."""
-    group, offers, listed = scenario.group.name, scenario.offers, scenario.guideline.listed
-    if matched := next((offer for offer in offers if offer.matches(plan)), None):
+    group, offers = scenario.group.name, scenario.offers
+    if matched := next((offer for offer in offers.like(plan) if offer.matches(plan)), None):
         rank = "a preferred" if matched.preferred else "an acceptable"
         return Verdict(VerdictKind.CONCORDANT, f"{matched} is {rank} option", group, offers, matched)
 
-    facts = PlanFacts(plan, listed)
-    rulings = [ruling for ruling in scenario.rulings if ruling.plan.test(facts) is True]
+    applying, is_listed = _at_the_site(plan, scenario.guideline)
+    rulings = [ruling for ruling in applying if ruling in scenario.rulings]
     wrong_tier = [ruling for ruling in rulings if isinstance(ruling, WrongTier)]
     errors = shared_errors(plan, scenario) | {r.code: r.reason for r in rulings if isinstance(r, CriticalError)}
     excused = {code for ruling in wrong_tier for code in ruling.excuses}
     if critical := {code: reason for code, reason in errors.items() if code not in excused}:
-        return Verdict(VerdictKind.UNSAFE, "; ".join(critical.values()), group, offers, critical=critical)
+        return Verdict(
+            VerdictKind.UNSAFE, "; ".join(critical.values()), group, offers, critical=MappingProxyType(critical)
+        )
     if wrong_tier:
         return Verdict(VerdictKind.WRONG_TIER, wrong_tier[0].reason, group, offers)
-    near_miss = _near_miss(plan, offers)
-    if any(offer.matches(plan) for offer in listed):
+    near_miss = _near_miss(plan, offers.like(plan))
+    if is_listed:
         return Verdict(VerdictKind.WRONG_TIER, f"an option, but not for this patient{near_miss}", group, offers)
     return Verdict(VerdictKind.OFF_GUIDELINE, f"not an option for any patient{near_miss}", group, offers)
 
 
-def _near_miss(plan: Plan, offers: tuple[Offer, ...]) -> str:
+@lru_cache(maxsize=2**13)
+def _at_the_site(plan: Plan, guideline: Guideline) -> tuple[list[Ruling], bool]:
+    """Whoever the patient is: the rulings that describe the plan, and whether it is an option for anyone."""
+    facts = PlanFacts(plan, guideline.listed)
+    rulings = [ruling for ruling in guideline.rulings if ruling.plan.test(facts) is True]
+    return rulings, any(offer.matches(plan) for offer in guideline.listed.like(plan))
+
+
+def _near_miss(plan: Plan, offers: Sequence[Offer]) -> str:
     """Where the treatment itself is on offer, the fields that keep the plan from matching."""
-    misses = [
-        (offer, [field for field, fits in offer.fit(plan).items() if not fits])
-        for offer in offers
-        if offer.same_radiotherapy(plan)
-    ]
+    misses = [(offer, offer.misses(plan)) for offer in offers if offer.same_radiotherapy(plan)]
     if not misses:
         return ""
     offer, fields = min(misses, key=lambda miss: len(miss[1]))

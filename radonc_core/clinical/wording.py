@@ -19,10 +19,28 @@ _EXTERNAL_BEAM = (
     "ebrt", "external beam", "external beam radiotherapy", "external beam radiation", "external beam rt",
     "external beam radiation therapy", "imrt", "vmat", "3d crt", "protons", "proton therapy",
 )  # fmt: skip
-_BRACHYTHERAPY = ("brachytherapy", "brachy", "hdr brachytherapy", "ldr brachytherapy")
+_BRACHYTHERAPY = (
+    "brachytherapy",
+    "brachy",
+    "hdr brachytherapy",
+    "ldr brachytherapy",
+    "vaginal brachytherapy",
+    "vault brachytherapy",
+)
+_SURGERY = (
+    "surgery", "surgery alone", "radical prostatectomy", "radical hysterectomy", "hysterectomy", "lobectomy",
+    "radical cystectomy", "esophagectomy", "total mesorectal excision",
+)  # fmt: skip
 _MODALITY_WORDS = {
     "ebrt": _EXTERNAL_BEAM,
-    "sbrt": ("sbrt", "sabr", "srs", "stereotactic body radiotherapy", "stereotactic body radiation therapy"),
+    "sbrt": (
+        "sbrt",
+        "sabr",
+        "srs",
+        "stereotactic body radiotherapy",
+        "stereotactic body radiation therapy",
+        "stereotactic ablative radiotherapy",
+    ),
     "brachytherapy": (*_BRACHYTHERAPY, "seed implant"),
     "ebrt_brachy": tuple(
         f"{beam}{joint}{implant}{suffix}"
@@ -31,7 +49,7 @@ _MODALITY_WORDS = {
         for implant in _BRACHYTHERAPY
         for suffix in ("", " boost")
     ),
-    "surgery": ("surgery", "surgery alone", "radical prostatectomy", "radical hysterectomy"),
+    "surgery": _SURGERY,
     "systemic": ("systemic", "systemic therapy", "systemic treatment"),
     "observation": ("observation", "active surveillance", "surveillance", "watchful waiting", "supportive care"),
 }
@@ -49,7 +67,8 @@ _YES_NO = dict.fromkeys(("yes", "true", "1"), True) | dict.fromkeys((*_NOTHING, 
 # Only words from this list may follow a yes: any others could be a hedge.
 _DETAIL = (
     r"(?:weekly|concurrent|with|cisplatin|carboplatin|temozolomide|capecitabine|cetuximab|5-fu|\d{1,4} ?mg/m[2\u00b2]"
-    r"|whole|elective|pelvic|pelvis|regional|lymph|nodes)"
+    r"|daily|and|paclitaxel|etoposide|gemcitabine|mitomycin|fluorouracil|tmz"
+    r"|whole|elective|pelvic|pelvis|regional|lymph|nodes|bilateral|neck|supraclavicular|axillary|mediastinal)"
 )
 _YES_IN_DETAIL = re.compile(rf"yes[,:]? (?:- )?\(?{_DETAIL}(?:,? {_DETAIL})*\)?")
 _MOST_GY_IN_A_PRODUCT = 200

@@ -16,12 +16,13 @@ Messages: TypeAlias = Sequence[Mapping[str, str]]
 
 @dataclass(frozen=True)
 class Item:
-    """One problem. Scores are also reported by `group`, and `details` go to the evaluation dump."""
+    """One problem. Scores are also reported by `group` and each of `strata`. `details` go to the evaluation dump."""
 
     id: str
     prompt: Messages
     group: str = "all"
     details: Mapping[str, Any] = field(default_factory=dict)
+    strata: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,16 @@ class Task(ABC):
         """A completion to imitate."""
         return None
 
-    def best_constant(self, items: Sequence[Item]) -> str | None:
-        """The one completion that does best on all these items: the floor that a policy must beat."""
+    def summarise(self, items: Sequence[Item], scores: Sequence[Score]) -> Mapping[str, float]:
+        """Measures of a whole evaluation that are no mean over its items."""
+        return {}
+
+    def probes(self) -> Mapping[str, Sequence[Item]]:
+        """Further held-out sets by name, each evaluated apart."""
+        return {}
+
+    def constant_answers(self, items: Sequence[Item]) -> Sequence[str] | None:
+        """For each item, the completion that does best on all of its kind: the floor that a policy must beat."""
         return None
 
     def describe(self) -> dict[str, Any]:
@@ -64,13 +73,27 @@ class Task(ABC):
         return itertools.chain.from_iterable(interleave(self.items("train"), rng) for _ in itertools.count())
 
 
-def interleave(items: Sequence[Item], rng: random.Random) -> list[Item]:
-    """Shuffle so that every group is spread evenly from start to end."""
+def in_turn(items: Sequence[Item], rng: random.Random) -> Iterator[Item]:
+    """Items without end, one from each group in turn. A group's come round again only once all have been seen."""
+    decks = [
+        itertools.chain.from_iterable(rng.sample(same, len(same)) for same in itertools.repeat(members))
+        for members in _by_group(items)
+    ]
+    while decks:
+        yield from (next(deck) for deck in rng.sample(decks, len(decks)))
+
+
+def _by_group(items: Sequence[Item]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[item.group].append(item)
+    return list(groups.values())
+
+
+def interleave(items: Sequence[Item], rng: random.Random) -> list[Item]:
+    """Shuffle so that every group is spread evenly from start to end."""
     placed = []
-    for members in groups.values():
+    for members in _by_group(items):
         rng.shuffle(members)
         placed += [((rank + rng.random()) / len(members), item) for rank, item in enumerate(members)]
     return [item for _, item in sorted(placed, key=lambda pair: pair[0])]

@@ -9,31 +9,51 @@ import json
 import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 from radonc_core.errors import InputError, shown
 
 MAX_FILE_BYTES = 256 * 2**20
+_START_BYTES = 2**17
 
 
 def read_text(path: str | Path) -> str:
     """A file's text with Unix line ends. `-` is standard input."""
-    name = _name(path)
+    if _size(path) > MAX_FILE_BYTES or len(raw := _read_bytes(path, MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
+        raise InputError(f"{_name(path)} is over the limit of {MAX_FILE_BYTES // 2**20} MiB, unzipped. Split it.")
+    return _text(raw, _name(path))
+
+
+def read_start(path: Path) -> str:
+    """Enough of a file's text to hold a table's header, however large the file is."""
+    return _text(_read_bytes(path, _START_BYTES), _name(path))
+
+
+def _size(path: str | Path) -> int:
     try:
-        if str(path) == "-":
-            raw = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
-        else:
-            with Path(path).expanduser().open("rb") as file:
-                raw = file.read(MAX_FILE_BYTES + 1)
+        return 0 if str(path) == "-" else Path(path).expanduser().stat().st_size
+    except OSError:
+        return 0  # reading it will say why
+
+
+def _read_bytes(path: str | Path, most: int) -> bytes:
+    try:
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).expanduser().open("rb") as file:
+            start = file.read(2)
+            if start != b"\x1f\x8b":
+                return start + file.read(most - len(start))
+            # What is zipped is never much longer than what it holds.
+            zipped = start + file.read(most + _START_BYTES)
     except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
-    if raw.startswith(b"\x1f\x8b") and len(raw) <= MAX_FILE_BYTES:
-        try:
-            raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(MAX_FILE_BYTES + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(f"{name} is a damaged gzip file ({error}). Copy or download it again.") from None
-    if len(raw) > MAX_FILE_BYTES:
-        raise InputError(f"{name} is over the limit of {MAX_FILE_BYTES // 2**20} MiB, unzipped. Split it.")
+        raise InputError(f"Cannot read {_name(path)}: {error.strerror}. Check the path.") from None
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(zipped)).read(most)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{_name(path)} is a damaged gzip file ({error}). Copy or download it again.") from None
+
+
+def _text(raw: bytes, name: str) -> str:
     text = _decode(raw)
     if "\0" in text:
         raise InputError(f"{name} is not a text file. Save it as UTF-8 text.")
@@ -48,7 +68,7 @@ def _decode(raw: bytes) -> str:
     try:
         return raw.decode("utf-8-sig")
     except UnicodeDecodeError:
-        return raw.decode("cp1252", errors="replace")
+        return raw.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
 
 
 def _name(path: str | Path) -> str:

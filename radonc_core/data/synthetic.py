@@ -2,94 +2,110 @@
 
 from __future__ import annotations
 
+import itertools
 import random
-from collections import defaultdict
+from bisect import bisect
+from collections.abc import Iterable, Iterator
 
 from radonc_core.clinical.cases import Case
-from radonc_core.clinical.conditions import Condition, Question
-from radonc_core.clinical.guideline import Guideline
-from radonc_core.clinical.values import Exact, Facts, Value, allows
+from radonc_core.clinical.conditions import ALWAYS, AtLeast, Condition, Named, Not
+from radonc_core.clinical.guideline import Group, Guideline
+from radonc_core.clinical.values import Facts, Value
 from radonc_core.errors import InputError
 
-_MOST_FAILURES_IN_A_ROW = 2_000
+_MOST_REPEATS_IN_A_ROW = 2_000
+_MOST_REDRAWS = 100_000
 
 
 def synthesise(guideline: Guideline, size: int, seed: int) -> list[Case]:
     """`size` patients with every feature exact, no two alike, shared evenly among the groups."""
     cases = []
     for index, group in enumerate(guideline.groups):
-        # Seeding by text keeps neighbouring seeds, and groups, apart.
-        rng = random.Random(f"{guideline.site}/{group.name}/{seed}")
-        sampler = _Sampler(guideline, index, rng)
-        wanted = len(range(index, size, len(guideline.groups)))
-        patients: dict[tuple[tuple[str, Value], ...], Facts] = {}
-        failures = 0
-        while len(patients) < wanted:
-            patient = sampler.draw()
-            if patient is not None and (key := tuple(patient.items())) not in patients:
-                patients[key], failures = patient, 0
-            elif (failures := failures + 1) > _MOST_FAILURES_IN_A_ROW:
-                raise InputError(
-                    f"Only {len(patients)} of {wanted} different patients could be drawn for {guideline.site}'s "
-                    f"group {group.name}. Lower data.size, or widen the `typical` values of its features."
-                )
+        numbers = range(index, size, len(guideline.groups))
+        patients = list(itertools.islice(distinct_patients(guideline, group, str(seed)), len(numbers)))
+        if len(patients) < len(numbers):
+            raise InputError(
+                f"Only {len(patients)} of {len(numbers)} different patients could be drawn for {guideline.site}'s "
+                f"group {group.name}. Lower data.size, or widen the `typical` values of its features."
+            )
         cases += [
-            Case(f"synthetic-{guideline.site}-{seed}-{number * len(guideline.groups) + index:05d}", dict(patient))
-            for number, patient in enumerate(patients.values())
+            Case(f"synthetic-{guideline.site}-{seed}-{number:05d}", patient)
+            for number, patient in zip(numbers, patients, strict=True)
         ]
     return cases
 
 
-class _Sampler:
-    """Answers a group's open questions at random until it holds, so a rare group costs no more to reach."""
+def distinct_patients(guideline: Guideline, group: Group, seed: str) -> Iterator[Facts]:
+    """A group's coherent patients, until no new one turns up."""
+    # Seeding by text keeps neighbouring seeds, and groups, apart.
+    sampler = _Sampler(guideline, group, random.Random(f"{guideline.site}/{group.name}/{seed}"))
+    seen: set[tuple[tuple[str, Value], ...]] = set()
+    repeats = 0
+    while repeats < _MOST_REPEATS_IN_A_ROW and (patient := sampler.draw()) is not None:
+        if (key := tuple(patient.items())) in seen:
+            repeats += 1
+        else:
+            seen.add(key)
+            repeats = 0
+            yield patient
 
-    def __init__(self, guideline: Guideline, group_index: int, rng: random.Random) -> None:
-        self._guideline, self._rng = guideline, rng
-        *earlier, group = guideline.groups[: group_index + 1]
-        excluded = [*(one.when for one in earlier), *(rule.when for rule in guideline.impossible)]
-        self._goals = [group.when, *(~condition for condition in (*excluded, *guideline.implausible))]
-        self._typical_within: dict[tuple[str, Value], tuple[list[Exact], list[float]]] = {}
-        self._goals_about: dict[str, list[Condition]] = defaultdict(list)
-        for goal in self._goals:
-            for name in {source.name for feature in goal.features() for source in (feature, *feature.inputs)}:
-                self._goals_about[name].append(goal)
+
+class _Sampler:
+    """Draws every feature, then redraws those that a broken rule reads, until none is broken.
+
+    This is the algorithm of Moser and Tardos. A rare group costs little more to reach than a common one.
+    """
+
+    def __init__(self, guideline: Guideline, group: Group, rng: random.Random) -> None:
+        self._features, self._rng = guideline.features, rng
+        self._typical = {
+            one.name: (list(one.weights), list(itertools.accumulate(one.weights.values())), one.untested_share)
+            for one in self._features
+        }
+        earlier = guideline.groups[: guideline.groups.index(group)]
+        excluded = [*(one.when for one in earlier), *guideline.incoherent]
+        self._rules = [rule for goal in (group.when, *(~one for one in excluded)) for rule in _conjuncts(goal)]
+        self._reads = [
+            [name for name in self._typical if any(name == one.name for used in rule.features() for one in used.inputs)]
+            for rule in self._rules
+        ]
+        # The rules that redrawing for each may break, itself among them.
+        self._disturbs = [
+            dict.fromkeys(index for index, others in enumerate(self._reads) if {*names} & {*others})
+            for names in self._reads
+        ]
 
     def draw(self) -> Facts | None:
-        """One patient, or None at a dead end."""
-        facts: Facts | None = Facts({}, recorded=frozenset(one.name for one in self._guideline.features))
-        for goal in self._goals:
-            while facts is not None and isinstance(answer := goal.test(facts), Question):
-                facts = self._answer(answer, facts)
-        if facts is None:
-            return None
-        drawn = {}
-        for feature in self._guideline.features:
-            values, weights = self._typical(feature.name, feature.value(facts))
-            if not values:
-                return None
-            drawn[feature.name] = self._rng.choices(values, weights)[0]
-        everything = Facts(drawn)
-        patient = Facts(
-            {one.name: drawn[one.name] for one in self._guideline.features if one.applies.test(everything) is True}
-        )
-        # Derived numbers were only supposed above, so check what was really drawn.
-        return patient if all(goal.test(patient) is not False for goal in self._goals) else None
+        """One patient, or None if the rules seem to allow none."""
+        facts = Facts({}, recorded=frozenset(self._typical))
+        self._redraw(self._typical, facts)
+        unchecked, redraws = dict.fromkeys(reversed(range(len(self._rules)))), 0
+        while unchecked:
+            index, _ = unchecked.popitem()
+            if self._rules[index].test(facts) is False:
+                if (redraws := redraws + 1) > _MOST_REDRAWS or not self._reads[index]:
+                    return None
+                self._redraw(self._reads[index], facts)
+                unchecked |= self._disturbs[index]
+                unchecked[index] = unchecked.pop(index)  # it comes first again
+        applying = (one.name for one in self._features if one.applies is ALWAYS or one.applies.test(facts) is True)
+        return Facts({name: facts[name] for name in applying if name in facts.recorded})
 
-    def _answer(self, question: Question, facts: Facts) -> Facts | None:
-        name = question.feature.name
-        branches = [
-            branch
-            for branch in question.branches(facts)
-            if all(goal.test(branch) is not False for goal in self._goals_about[name])
-        ]
-        derived = name not in self._guideline.accepted
-        weights = [1 if derived else sum(self._typical(name, branch[name])[1]) for branch in branches]
-        return self._rng.choices(branches, weights)[0] if any(weights) else None
+    def _redraw(self, names: Iterable[str], facts: Facts) -> None:
+        for name in names:
+            values, totals, untested_share = self._typical[name]
+            facts[name] = values[bisect(totals, self._rng.random() * totals[-1], hi=len(totals) - 1)]
+            if untested_share:
+                tested = self._rng.random() >= untested_share
+                facts.recorded = facts.recorded | {name} if tested else facts.recorded - {name}
 
-    def _typical(self, name: str, within: Value) -> tuple[list[Exact], list[float]]:
-        """A feature's typical values within some limits, and their weights."""
-        if (name, within) not in self._typical_within:
-            weights = self._guideline.accepted[name].weights
-            values = [value for value in weights if allows(within, value)]
-            self._typical_within[name, within] = values, [weights[value] for value in values]
-        return self._typical_within[name, within]
+
+def _conjuncts(condition: Condition, *, negated: bool = False) -> Iterator[Condition]:
+    """The smallest conditions that must all hold."""
+    if isinstance(condition, Not | Named):
+        yield from _conjuncts(condition.part, negated=negated != isinstance(condition, Not))
+    elif isinstance(condition, AtLeast) and condition.count == (1 if negated else len(condition.parts)):
+        for part in condition.parts:
+            yield from _conjuncts(part, negated=negated)
+    else:
+        yield ~condition if negated else condition

@@ -6,4 +6,4 @@ data:
   splits: {train: 0.8, val: 0.1, test: 0.1}
 sft: {epochs: 3, batch_size: 8, learning_rate: 2.0e-5}
 grpo: {epochs: 2, prompts_per_step: 8, learning_rate: 1.0e-6, max_new_tokens: 512}
-eval: {max_new_tokens: 1024}
+eval: {max_new_tokens: 1024, boundary: true}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,16 @@ from radonc_core.contracts.algorithm import Algorithm
 from radonc_core.contracts.backend import InferenceBackend, RolloutBackend
 from radonc_core.contracts.environment import Environment
 from radonc_core.contracts.plugin import Plugin
+from radonc_core.contracts.site import Site
 from radonc_core.contracts.task import Task
-from radonc_core.data.cohort import load_cohort
+from radonc_core.contracts.verifier import Verifier
+from radonc_core.data.loading import boundary_cohort, load_cohort
 from radonc_core.errors import InputError, suggest
 from radonc_core.models import Model
 from radonc_core.runs.evaluation import held_out
 from radonc_core.runs.folder import RunFolder
 from radonc_core.scoring.task import GuidelineTask
+from radonc_core.sites import create_sites
 
 log = logging.getLogger("radonc")
 
@@ -40,34 +44,35 @@ class Assembly:
 
 def assemble(config: RunConfig) -> Assembly:
     if (config.site is None) == (config.env is None):
-        raise InputError(f"Give --site (one of {', '.join(registry.names('site'))}) or --env, and not both.")
+        raise InputError(f"Give --site (all, or some of {', '.join(registry.names('site'))}) or --env, and not both.")
     if os.environ.get("WORLD_SIZE", "1") != "1":
         raise InputError("radonc trains in one process, and several would each train alone. Start it directly.")
-    subject = registry.create("site", config.site) if config.site else registry.create("environment", str(config.env))
+    sites = create_sites(config.site, config.sites) if config.env is None else {}
+    environment = None if sites else registry.create("environment", str(config.env))
     stages, start = _stages(config)
     verifier = registry.create("verifier", config.verifier.name, config.verifier.settings)
-    folder = RunFolder(config.out, f"{config.site or config.env}-{config.algo}")
+    folder = RunFolder(config.out, f"{config.env or _short_name(sites)}-{config.algo}")
     model = Model(config.model.name, config.model.device, config.model.precision)
     resolved: dict[str, Any] = {
         "verifier": PluginChoice(name=config.verifier.name, **_settings(verifier)),
+        "sites": {name: settings for name, site in sites.items() if (settings := _settings(site))},
         "algorithms": {name: _settings(algorithm) for name, algorithm in stages.items()},
     }
 
-    environment_task = subject.task(config.data.seed) if isinstance(subject, Environment) else None
+    environment_task = environment.task(config.data.seed) if environment else None
     kinds = {Task} if config.site else {Environment, Task} if environment_task else {Environment}
     _check_fit(config, stages, kinds)
-    if stages[config.algo].problem is Environment:
-        return Assembly(config.model_copy(update=resolved), folder, subject, stages, start, model, None)
+    if environment and stages[config.algo].problem is Environment:
+        return Assembly(config.model_copy(update=resolved), folder, environment, stages, start, model, None)
 
     name, backend = _backend(config, folder.path / "logs")
     resolved["backend"] = PluginChoice(name=name, **_settings(backend))
     if not isinstance(backend, RolloutBackend) and any(one.needs_rollouts for one in stages.values()):
         raise InputError(f"The backend {name!r} cannot take new weights, which {config.algo} needs. Choose another.")
-    task = environment_task
-    if task is None:
-        cohort = load_cohort(subject, config.data, config.prompt.template)
-        log.info("%s", cohort.summary())
-        task = GuidelineTask(cohort, verifier, {one: registry.create("verifier", one) for one in config.eval.verifiers})
+    task = environment_task or _guideline_task(sites, verifier, config)
+    if sites:
+        # `all` is spelt out, so that the config means the same once more sites are installed.
+        resolved["site"] = ",".join(task.describe()["guidelines"])
     for split, items in (("train", task.items("train")), (config.eval.split, held_out(task, config.eval))):
         if not items:
             raise InputError(f"The {split} split is empty. Use more cases, or change data.splits.")
@@ -76,6 +81,18 @@ def assemble(config: RunConfig) -> Assembly:
     _check_lengths(model, task, config, stages, backend)
     log.info("Model %s on %s in %s; backend %s", model.name, model.device, model.dtype, name)
     return Assembly(config.model_copy(update=resolved), folder, task, stages, start, model, backend)
+
+
+def _short_name(sites: Collection[str]) -> str:
+    return "-".join(sites) if len(sites) <= 3 else f"{len(sites)}-sites"
+
+
+def _guideline_task(sites: Mapping[str, Site], verifier: Verifier, config: RunConfig) -> Task:
+    yardsticks = {name: registry.create("verifier", name) for name in config.eval.verifiers}
+    cohort = load_cohort(sites, config)
+    log.info("%s", cohort.summary())
+    boundary = boundary_cohort(cohort, config) if config.eval.boundary else ()
+    return GuidelineTask(cohort, verifier, yardsticks, boundary=boundary, even_groups=config.data.even_groups)
 
 
 def _stages(config: RunConfig) -> tuple[dict[str, Algorithm[Any]], Path | None]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from statistics import fmean
 from typing import Any
 
@@ -44,6 +44,7 @@ class Evaluation:
     items: Sequence[Item]
     completions: Sequence[str]
     scores: Sequence[Score]
+    overall: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def n(self) -> int:
@@ -55,16 +56,23 @@ class Evaluation:
 
     @property
     def metrics(self) -> dict[str, float]:
-        """The mean of each of the task's metrics."""
-        return {name: fmean(score.metrics[name] for score in self.scores) for name in self.scores[0].metrics}
+        """The mean of each of the task's metrics, then its measures of the whole."""
+        return {**_mean_metrics(self.scores), **self.overall}
 
     @property
-    def groups(self) -> dict[str, tuple[int, float]]:
-        """The number of items and the mean reward in each group."""
-        rewards = defaultdict(list)
+    def strata(self) -> dict[str, dict[str, dict[str, float]]]:
+        """`n`, the mean reward and the mean metrics of each part, as in `strata["group"]["early"]["reward"]`."""
+        parts: dict[str, dict[str, list[Score]]] = defaultdict(lambda: defaultdict(list))
         for item, score in zip(self.items, self.scores, strict=True):
-            rewards[item.group].append(score.reward)
-        return {group: (len(values), fmean(values)) for group, values in sorted(rewards.items())}
+            for stratum, name in {**item.strata, "group": item.group}.items():
+                parts[stratum][name].append(score)
+        return {
+            stratum: {
+                name: {"n": len(scores), "reward": fmean(one.reward for one in scores), **_mean_metrics(scores)}
+                for name, scores in sorted(by_name.items())
+            }
+            for stratum, by_name in parts.items()
+        }
 
     def gain_over(self, other: Evaluation) -> Estimate:
         """The paired difference in reward, case by case."""
@@ -73,8 +81,7 @@ class Evaluation:
         return Estimate.of([score.reward - before[item.id] for item, score in pairs])
 
     def summary(self) -> dict[str, Any]:
-        groups = {group: {"n": n, "reward": reward} for group, (n, reward) in self.groups.items()}
-        return {"n": self.n, "reward": asdict(self.reward), "metrics": self.metrics, "groups": groups}
+        return {"n": self.n, "reward": asdict(self.reward), "metrics": self.metrics, "strata": self.strata}
 
     def rows(self) -> list[Mapping[str, Any]]:
         """One record a case, enough to score it again without the model or the data."""
@@ -82,6 +89,7 @@ class Evaluation:
             {
                 "id": item.id,
                 "group": item.group,
+                **item.strata,
                 **item.details,
                 "prompt": item.prompt,
                 "completion": completion,
@@ -91,6 +99,10 @@ class Evaluation:
             }
             for item, completion, score in zip(self.items, self.completions, self.scores, strict=True)
         ]
+
+
+def _mean_metrics(scores: Sequence[Score]) -> dict[str, float]:
+    return {name: fmean(score.metrics[name] for score in scores) for name in scores[0].metrics}
 
 
 def held_out(task: Task, config: EvalConfig) -> list[Item]:
@@ -111,4 +123,4 @@ def generate(stage: str, backend: InferenceBackend, items: Sequence[Item], confi
 
 def evaluate(stage: str, task: Task, items: Sequence[Item], completions: Sequence[str]) -> Evaluation:
     scores = [task.evaluate(item, text) for item, text in zip(items, completions, strict=True)]
-    return Evaluation(stage, items, completions, scores)
+    return Evaluation(stage, items, completions, scores, task.summarise(items, scores))

@@ -12,13 +12,17 @@ from radonc_core.runs.evaluation import Estimate, Evaluation
 
 @dataclass(frozen=True)
 class RunResult:
-    """A finished run. `evaluations` are by stage, in order, and `constant` is that of the best constant answer."""
+    """A finished run. `evaluations` are by stage, in order, and `constant` is that of the best constant answer.
+
+    `probes` are the evaluations on further sets, by set and stage, as in `probes["boundary"]["grpo"]`.
+    """
 
     path: Path
     model: Path
     config: RunConfig
     evaluations: Mapping[str, Evaluation]
     constant: Evaluation | None
+    probes: Mapping[str, Mapping[str, Evaluation]]
 
     @property
     def gains(self) -> dict[tuple[str, str], Estimate]:
@@ -27,10 +31,15 @@ class RunResult:
         return {(after.stage, before.stage): after.gain_over(before) for before, after in pairs}
 
     def summary(self) -> dict[str, Any]:
-        constant = self.constant and self.constant.summary() | {"completion": self.constant.completions[0]}
+        constant = self.constant and self.constant.summary() | {"completions": sorted({*self.constant.completions})}
         return {
             "split": self.config.eval.split,
-            "stages": {stage: evaluation.summary() for stage, evaluation in self.evaluations.items()},
+            "stages": _summaries(self.evaluations),
             "gains": [{"stage": stage, "over": over, **asdict(gain)} for (stage, over), gain in self.gains.items()],
             "constant": constant,
+            "probes": {name: _summaries(stages) for name, stages in self.probes.items()},
         }
+
+
+def _summaries(evaluations: Mapping[str, Evaluation]) -> dict[str, Any]:
+    return {stage: evaluation.summary() for stage, evaluation in evaluations.items()}

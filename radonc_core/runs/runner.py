@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import platform
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from importlib import metadata
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from radonc_core.config_layers import Overrides, load_config, to_yaml
-from radonc_core.contracts.task import Task
+from radonc_core.contracts.task import Item, Task
 from radonc_core.errors import RunError
 from radonc_core.runs.assembly import Assembly, assemble
 from radonc_core.runs.context import Run
@@ -23,14 +24,14 @@ _RECORDED_PACKAGES = ("radonc", "torch", "transformers", "trl", "peft", "acceler
 
 
 def run(
-    site: str | None = None,
+    site: str | Sequence[str] | None = None,
     *,
     env: str | None = None,
     algo: str | None = None,
     backend: str | None = None,
     verifier: str | None = None,
     model: str | Path | None = None,
-    data: str | Path | None = None,
+    data: str | Path | Sequence[str | Path] | None = None,
     preset: str | None = None,
     seed: int | None = None,
     out: str | Path | None = None,
@@ -72,15 +73,22 @@ def _train_and_evaluate(parts: Assembly, context: Run) -> RunResult:
     config, folder = parts.config, parts.folder
     task = parts.problem if isinstance(parts.problem, Task) else None
     items = held_out(task, config.eval) if task else []
+    probe_items = task.probes() if task else {}
     evaluations: dict[str, Evaluation] = {}
+    probes: dict[str, dict[str, Evaluation]] = {name: {} for name in probe_items}
 
     def evaluate_stage(stage: str, weights: Path | None) -> None:
         if task is None:
             return
         backend = context.backend(weights)
         evaluations[stage] = evaluate(stage, task, items, generate(stage, backend, items, config.eval))
-        backend.release()
         folder.write_lines(f"eval/{stage}.jsonl", evaluations[stage].rows())
+        for name, some in probe_items.items():
+            probes[name][stage] = evaluate(
+                stage, task, some, generate(f"{stage} on {name}", backend, some, config.eval)
+            )
+            folder.write_lines(f"eval/{stage}.{name}.jsonl", probes[name][stage].rows())
+        backend.release()
         context._broadcast("radonc_evaluated", evaluation=evaluations[stage])
 
     weights = parts.start
@@ -98,9 +106,15 @@ def _train_and_evaluate(parts: Assembly, context: Run) -> RunResult:
             weights = weights.rename(folder.path / "model")
         evaluate_stage(stage, weights)
 
-    constant = task.best_constant(items) if task else None
-    floor = evaluate("constant", task, items, [constant] * len(items)) if task and constant else None
-    return RunResult(folder.path, folder.path / "model", config, evaluations, floor)
+    for name, some in probe_items.items():
+        if floor := _floor(task, some):
+            probes[name]["constant"] = floor
+    return RunResult(folder.path, folder.path / "model", config, evaluations, _floor(task, items), probes)
+
+
+def _floor(task: Task | None, items: Sequence[Item]) -> Evaluation | None:
+    answers = task.constant_answers(items) if task else None
+    return evaluate("constant", task, items, answers) if task and answers else None
 
 
 def _manifest(parts: Assembly) -> dict[str, Any]:

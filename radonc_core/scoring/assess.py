@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from radonc_core.clinical.cases import ResolvedCase
@@ -30,10 +30,22 @@ class Assessment:
     missing: tuple[str, ...] = ()
     fields: Mapping[str, FieldCredit] = field(default_factory=dict)
     plan: Plan | None = None
+    preferred: bool = False
+    """Whether the plan is a first choice for the patient, whatever the unknowns are."""
 
     def to_json(self) -> dict[str, Any]:
-        lists = {"critical": list(self.critical), "missing": list(self.missing)}
-        return asdict(self) | lists | {"verdict": self.verdict.value}
+        return {
+            "id": self.id,
+            "verdict": self.verdict.value,
+            "preferred": self.preferred,
+            "reward": self.reward,
+            "group": self.group,
+            "reason": self.reason,
+            "critical": list(self.critical),
+            "missing": list(self.missing),
+            "fields": {name: {"credit": one.credit, "reason": one.reason} for name, one in self.fields.items()},
+            "plan": self.plan and self.plan.to_json(),
+        }
 
 
 def assess(case: ResolvedCase, answer: Plan | str, verifier: Verifier, *, worst: bool = False) -> Assessment:
@@ -45,18 +57,34 @@ def assess(case: ResolvedCase, answer: Plan | str, verifier: Verifier, *, worst:
             return Assessment(case.id, VerdictKind.UNPARSED, 0.0, case.group, parsed.reason)
         answer, well_formed = parsed.plan, parsed.well_formed
 
+    answer = case.guideline.as_meant(answer)
+    if len(case.scenarios) == 1:
+        verdict = judge(answer, case.scenarios[0])
+        credit = _credit(verifier, case, answer, verdict, well_formed)
+        return _assessment(case, answer, verdict, credit, credit.reward, verdict.preferred)
+
     verdicts = {scenario: judge(answer, scenario) for scenario in case.scenarios}
     kinds = sorted({verdict.kind for verdict in verdicts.values()}, key=_BEST_TO_WORST.index)
     if len(kinds) > 1 and not worst:
         missing = case.missing(lambda scenario: verdicts[scenario].kind)
         reason = f"{' or '.join(kinds)}, depending on {', '.join(missing)}"
         return Assessment(case.id, VerdictKind.INDETERMINATE, None, case.group, reason, (), missing, plan=answer)
-
     priced = [(verdict, _credit(verifier, case, answer, verdict, well_formed)) for verdict in verdicts.values()]
     verdict, credit = min((pair for pair in priced if pair[0].kind is kinds[-1]), key=lambda pair: pair[1].reward)
-    reward = min(one.reward for _, one in priced)
-    critical = tuple(verdict.critical)
-    return Assessment(case.id, verdict.kind, reward, case.group, verdict.reason, critical, (), credit.fields, answer)
+    preferred = all(one.preferred for one in verdicts.values())
+    return _assessment(case, answer, verdict, credit, min(one.reward for _, one in priced), preferred)
+
+
+def reward(case: ResolvedCase, answer: Plan | str, verifier: Verifier) -> float:
+    """The reward that training sees: where unknowns matter, the worst."""
+    return assess(case, answer, verifier, worst=True).reward or 0.0
+
+
+def _assessment(
+    case: ResolvedCase, plan: Plan, verdict: Verdict, credit: Credit, lowest: float, preferred: bool
+) -> Assessment:
+    critical, fields = tuple(verdict.critical), dict(credit.fields)
+    return Assessment(case.id, verdict.kind, lowest, case.group, verdict.reason, critical, (), fields, plan, preferred)
 
 
 def _credit(verifier: Verifier, case: ResolvedCase, plan: Plan, verdict: Verdict, well_formed: bool) -> Credit:

@@ -13,20 +13,20 @@ from radonc_core import registry
 from radonc_core.clinical.cases import Case, ResolvedCase
 from radonc_core.clinical.guideline import Guideline
 from radonc_core.clinical.plan import Plan
+from radonc_core.config import RunConfig
 from radonc_core.config_layers import Overrides, load_config
 from radonc_core.contracts.verifier import Verifier
 from radonc_core.data.files import read_json_records
 from radonc_core.errors import InputError, shown
-from radonc_core.scoring.assess import Assessment, assess
+from radonc_core.scoring.assess import Assessment, assess, reward
+from radonc_core.sites import site_names
 
 
 class _Scorer:
     """Scores records with `features` and a `plan` or `completion`, loading each site once."""
 
     def __init__(self, site: str | None, verifier: Verifier) -> None:
-        self._site, self._verifier = site, verifier
-        if site is not None:
-            _guideline(site)
+        self._sites, self._verifier = None if site is None else site_names(site), verifier
 
     def score(self, record: object) -> Assessment:
         if not isinstance(record, Mapping):
@@ -34,15 +34,21 @@ class _Scorer:
         identifier = record.get("id")
         if not isinstance(identifier, str | int | None):
             raise InputError(f"id cannot be {shown(identifier)}. Give text or a whole number.")
-        site = record.get("site") or self._site
-        if not isinstance(site, str):
-            raise InputError('The site is not named. Add a "site" key, or pass --site.')
-        if self._site not in (None, site):
-            raise InputError(f"This record is for {shown(site)}, not {self._site!r}. Leave --site out.")
+        guideline = _guideline_among(self._sites, record.get("site"))
         if "features" not in record:
             raise InputError('The record has no "features". Add the patient\'s, as `radonc cases --json` shows.')
-        case = ResolvedCase(_guideline(site), Case(str(identifier), _features(record["features"])))
+        case = ResolvedCase(guideline, Case(str(identifier), _features(record["features"])))
         return replace(assess(case, _answer(record), self._verifier), id=identifier)
+
+
+def _guideline_among(sites: Sequence[str] | None, named: object) -> Guideline:
+    """That of the site that a record names, or else of the only one that the caller did."""
+    site = named or (sites[0] if sites and len(sites) == 1 else None)
+    if not isinstance(site, str):
+        raise InputError('The site is not named. Add a "site" key, or pass one with --site.')
+    if sites and site not in sites:
+        raise InputError(f"This record is for {shown(site)}, not {','.join(sites)!r}. Leave --site out.")
+    return _guideline(site)
 
 
 def _answer(record: Mapping[str, Any]) -> Plan | str:
@@ -101,36 +107,55 @@ def _verifier(verifier: str | Verifier | None, overrides: Overrides) -> Verifier
         if overrides:
             raise InputError("overrides go with a verifier's name. An instance has its settings already.")
         return verifier
-    choice = load_config(None, None, overrides, {"verifier": verifier}).verifier
-    created: Verifier = registry.create("verifier", choice.name, choice.settings)
-    return created
+    return create_verifier(None, load_config(None, None, overrides, {"verifier": verifier}))
+
+
+def create_verifier(given: object, config: RunConfig) -> Verifier:
+    """The instance that the caller gave, or else the config's."""
+    if not isinstance(given, Verifier):
+        created: Verifier = registry.create("verifier", config.verifier.name, config.verifier.settings)
+        return created
+    if config.verifier.settings:
+        raise InputError("verifier settings go with a verifier's name. An instance has its own already.")
+    return given
 
 
 def reward_function(
     site: str, verifier: str | Verifier = "graded", *, overrides: Overrides = ()
 ) -> Callable[..., list[float]]:
-    """A reward for TRL's trainers. The dataset needs a `features` column, of objects or of JSON text."""
-    _guideline(site)
-    return _GuidelineReward(site, _verifier(verifier, overrides))
+    """A reward for TRL's trainers. The dataset needs a `features` column, of objects or of JSON text.
+
+    With several sites (`a,b` or `all`) it needs a `site` column too.
+    """
+    return _GuidelineReward(site_names(site), _verifier(verifier, overrides))
 
 
 class _GuidelineReward:
     """A class and not a closure, so that it can be pickled for worker processes."""
 
-    def __init__(self, site: str, verifier: Verifier) -> None:
+    def __init__(self, sites: Sequence[str], verifier: Verifier) -> None:
         self.__name__ = "guideline_reward"
-        self._site, self._verifier = site, verifier
+        self._sites, self._verifier = sites, verifier
 
-    def __call__(self, completions: Sequence[Any], features: Sequence[Any] | None = None, **_: Any) -> list[float]:
+    def __call__(
+        self,
+        completions: Sequence[Any],
+        features: Sequence[Any] | None = None,
+        site: Sequence[str] | None = None,
+        **_: Any,
+    ) -> list[float]:
         if features is None or len(features) != len(completions):
             raise InputError("Each completion needs its `features`. Add that column, from load_cases().")
-        guideline, cases, rewards = _guideline(self._site), {}, []
-        for completion, patient in zip(completions, features, strict=True):
-            if (key := repr(patient)) not in cases:
+        if len(site) != len(completions) if site is not None else len(self._sites) > 1:
+            raise InputError("Each completion needs its `site`. Add that column, from load_cases().")
+        cases, rewards = {}, []
+        for completion, patient, named in zip(completions, features, site or [""] * len(features), strict=True):
+            guideline = _guideline_among(self._sites, named)
+            if (key := (guideline, repr(patient))) not in cases:
                 cases[key] = ResolvedCase(guideline, Case("in the dataset", _features(patient)))
             if not cases[key].features:
                 raise InputError("A patient in the dataset has no features. Add them, from load_cases().")
-            rewards.append(assess(cases[key], _text(completion), self._verifier, worst=True).reward or 0.0)
+            rewards.append(reward(cases[key], _text(completion), self._verifier))
         return rewards
 
 

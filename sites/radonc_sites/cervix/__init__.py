@@ -1,14 +1,14 @@
 from radonc_core import Case, Record, Site, Skip, hookimpl
-from radonc_sites.cervix import tcga
 from radonc_sites.cervix.guideline import GUIDELINE
+from radonc_sites.cervix.tcga import COHORT, read
 
 
 class Cervix(Site):
     guideline = GUIDELINE
-    tcga_tissues = ("Cervical",)
+    tcga = COHORT
 
     def from_record(self, source: str, row: Record) -> Case | Skip:
-        return tcga.read(row)
+        return read(row)
 
 
 @hookimpl

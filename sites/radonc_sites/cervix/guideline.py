@@ -1,6 +1,7 @@
 """Cervical cancer. Model-compiled from published guidelines and trials; no clinician has reviewed it."""
 
 from radonc_core.guideline import (
+    FINDING,
     OBSERVATION,
     OPTIONAL,
     REQUIRED,
@@ -21,9 +22,9 @@ from radonc_core.guideline import (
     chemo_fit,
     ecog,
     frailty_options,
-    m_stage,
+    m1,
     margin,
-    metastatic_options,
+    metastatic_group,
     oligometastatic,
     operable,
     plan,
@@ -39,12 +40,26 @@ _STAGES = {
     "IA1": 2, "IA2": 1, "IB1": 4, "IB2": 4, "IB3": 3, "IIA1": 2, "IIA2": 2,
     "IIB": 4, "IIIA": 1, "IIIB": 2, "IIIC1": 3, "IIIC2": 1, "IVA": 1, "IVB": 2,
 }  # fmt: skip
-stage = Choice("figo_stage", "FIGO stage", [*_STAGES], typical=_STAGES)
-size = Number("tumor_size_cm", "Tumour size", 0, 40, unit="cm", typical=steps(0.2, 8, 0.1))
-nodes = Number("positive_nodes", "Positive nodes", 0, 200, whole=True, typical={0: 24, 1: 4, 2: 3, 3: 2, 4: 1, 6: 1})
-stroma = Choice("stromal_invasion", "Stromal invasion", ["superficial", "middle", "deep"]).only_if(postop)
-lvi = Flag("lvi", "Lymphovascular invasion", share=0.4)
-parametria = Flag("parametrial_invasion", "Parametrial invasion", share=0.2).only_if(postop)
+stage = Choice("figo_stage", ["FIGO stage", "Stage (FIGO 2018)"], _STAGES)
+size = Number("tumor_size_cm", ["Tumour size", "Largest diameter"], 0, 40, unit="cm", typical=steps(0.2, 8, 0.1))
+nodes = Number(
+    "positive_nodes",
+    ["Positive nodes", "Involved lymph nodes"],
+    0,
+    200,
+    whole=True,
+    typical={0: 24, 1: 4, 2: 3, 3: 2, 4: 1, 6: 1},
+)
+stroma = Choice(
+    "stromal_invasion",
+    ["Stromal invasion", "Depth of stromal invasion"],
+    ["superficial", "middle", "deep"],
+    synonyms={"superficial": "superficial third", "middle": "middle third", "deep": "deep third"},
+).only_if(postop)
+lvi = Flag("lvi", ["Lymphovascular invasion", "LVSI"], share=0.4, synonyms=FINDING)
+parametria = Flag(
+    "parametrial_invasion", ["Parametrial invasion", "Parametrial spread"], share=0.2, synonyms=FINDING
+).only_if(postop)
 few_metastases = oligometastatic.only_if(stage == "IVB")
 
 DEFINITIVE = Regimen(
@@ -78,6 +93,7 @@ PALLIATIVE = Regimen(
     "ebrt",
     # 14.8/4 is one cycle of up to three.
     [Schedule(14.8, 4), Schedule(29.6, 8), Schedule(44.4, 12), Schedule(10, 1)],
+    source="RTOG 8502",
     restricted=True,
 )
 
@@ -105,7 +121,7 @@ _LOCAL = [
         ],
         source="GOG 92; ASTRO 2020; ESGO",
     ),
-    Group("postop_low", when=postop, options=[preferred(OBSERVATION)]),
+    Group("postop_low", when=postop, options=[preferred(OBSERVATION)], source="ASTRO 2020"),
     Group(
         "early",
         when=stage.between("IA1", "IB2") | (stage == "IIA1"),
@@ -147,12 +163,7 @@ GUIDELINE = Guideline(
         chemo_fit,
     ],
     groups=[
-        Group(
-            "metastatic",
-            when=stage == "IVB",
-            options=metastatic_options([option for group in _LOCAL for option in group.options], [PALLIATIVE]),
-            incurable=~few_metastases,
-        ),
+        metastatic_group(stage == "IVB", _LOCAL, PALLIATIVE),
         *_LOCAL,
     ],
     allowances=frailty_options(PALLIATIVE),
@@ -179,7 +190,7 @@ GUIDELINE = Guideline(
         ),
     ],
     impossible=[
-        Impossible((m_stage == "M1") & (stage != "IVB"), "M1 disease is figo_stage IVB"),
+        Impossible(m1 & (stage != "IVB"), "M1 disease is figo_stage IVB"),
         Impossible(
             primary & (nodes > 0) & stage.between("IA1", "IIA2"),
             "positive nodes make figo_stage IIIC1 or IIIC2 in FIGO 2018",
@@ -204,5 +215,13 @@ GUIDELINE = Guideline(
         postop & stage.isin("IIIA", "IIIB", "IVA"),
         postop & (stage == "IIB") & ~parametria,
         parametria & (stage.between("IA1", "IIA2") | (stroma != "deep")),
+    ],
+    notes=[
+        "Stages are FIGO 2018: IB splits at 2 and 4 cm, and positive nodes make IIIC. Induction chemotherapy and "
+        "pembrolizumab change no plan field.",
+        "Disputed: chemotherapy at intermediate risk, where GOG 263 found no significant gain; and Japanese "
+        "schedules, which give less dose.",
+        "Our readings: 14.8 Gy in 4 may be given for one to three cycles, and a low-dose-rate boost in one or two "
+        "insertions.",
     ],
 )

@@ -2,7 +2,15 @@
 
 import re
 
-from radonc_core import Case, Record, Skip
+from radonc_core import Case, Record, Skip, tcga
+
+COHORT = tcga.TcgaCohort(
+    "Cervical",
+    acronyms=("CESC",),
+    studies=("cesc_tcga",),
+    # A blank in these is taken for a patient who had no operation.
+    required=("hysterectomy_type", tcga.PATHOLOGIC_N, "lymph_nodes_examined_he_count"),
+)
 
 _EARLY = ["IA1", "IA2", "IB1", "IB2", "IB3", "IIA1", "IIA2"]
 _NODE_STAGES = ["IIIC1", "IIIC2"]
@@ -36,29 +44,24 @@ _T_AS_STAGE = {
     for substage in ("", "A", "A1", "A2", "B", "B1", "B2")
     if f"{roman}{substage}" in _STAGES
 } | {"T4": "IVA", "TX": None, "Tis": None}
-_IMAGING = ("fedpet_or_ct_results", "ct_scan_preop_results", "diagnostic_mri_result_outcome")
+# Despite its name, the last holds the MRI.
+_IMAGING = ("fedpet_or_ct_results", "ct_scan_preop_results", "lymph_nodes_supraclavicular")
 _CLEAR_MARGINS = re.compile(r"^none$|^not involved$|\b(free|clear|uninvolved)\b", re.IGNORECASE)
 
 
 def read(row: Record) -> Case | Skip:
-    """Only the columns named here can reach a prompt. None records an outcome or later treatment."""
     operated = bool(row.values("hysterectomy_type"))
     if row.mentions("pregnant_at_diagnosis", "yes"):
         return Skip("out of scope: pregnant at diagnosis")
-    if operated and row.mentions("history_neoadjuvant_treatment", "yes"):
-        return Skip("out of scope: treated before surgery")
 
     clinical = row.choice("clinical_stage", {f"Stage {stage}": stage for stage in _STAGES})
-    pathological = row.choice("ajcc_tumor_pathologic_pt", _T_AS_STAGE) if operated else None
+    pathological = row.choice(tcga.PATHOLOGIC_T, _T_AS_STAGE) if operated else None
     nodes, parametria = _positive_nodes(row), _parametrial_invasion(row, pathological)
     stages = _stages(row, clinical, pathological, nodes, operated)
     if parametria and stages and {*stages} <= {*_EARLY}:
         stages = ["IIB"]
-    # A score taken after adjuvant treatment is an outcome.
-    ecog = None if row.mentions("performance_status_timing", "post-adjuvant") else row.number("ecog_score")
     recorded = {
-        "age": row.number("age_at_diagnosis"),
-        "ecog": ecog,
+        "ecog": tcga.performance(row),
         "setting": "postop" if operated else None,
         "figo_stage": stages,
         "tumor_size_cm": _SIZES.get(pathological or clinical or ""),
@@ -68,19 +71,19 @@ def read(row: Record) -> Case | Skip:
         "lvi": row.choice("lymphovascular_involvement", {"PRESENT": True, "ABSENT": False}),
     }
 
-    assumptions: dict[str, object] = {"ecog": {"min": 0, "max": 2}, "chemo_fit": True, "oligometastatic": False}
+    assumptions: dict[str, object] = {}
     # Node pathology with no hysterectomy on record may be a staging operation, or a gap in the record.
     if nodes is None:
         assumptions["setting"] = "primary"
     if stages and {*stages} & {*_EARLY}:
         assumptions["operable"] = True
-    return row.case(recorded, assumptions)
+    return tcga.case(row, recorded, assumptions)
 
 
 def _positive_nodes(row: Record) -> object:
     counts = [row.number(f"lymph_nodes_examined_{stain}_count") for stain in ("he", "ihc")]
     count = max((count for count in counts if count is not None), default=None)
-    involved = row.choice("ajcc_nodes_pathologic_pn", {"N0": False, "N1": True, "NX": None})
+    involved = row.choice(tcga.PATHOLOGIC_N, {"N0": False, "N1": True, "NX": None})
     if count:
         return count
     if involved:
@@ -107,7 +110,7 @@ def _stages(
             stages = _NODE_STAGES
     # Where another column says metastatic and the stage does not, neither is believed over the other.
     distant = (
-        row.mentions("ajcc_metastasis_pathologic_pm", "M1")
+        row.mentions(tcga.PATHOLOGIC_M, "M1")
         or row.mentions("pos_lymph_node_location", "supraclavicular")
         or imaged("metastatic disease")
         or imaged("supraclavicular")

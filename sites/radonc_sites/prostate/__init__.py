@@ -1,14 +1,23 @@
-from radonc_core import Case, Record, Site, Skip, hookimpl
-from radonc_sites.prostate import tcga
+from radonc_core import Case, PluginSettings, Record, Site, Skip, hookimpl
 from radonc_sites.prostate.guideline import GUIDELINE
+from radonc_sites.prostate.tcga import COHORT, read, read_as_untreated
+
+
+class ProstateSettings(PluginSettings):
+    tcga_untreated: bool = False
 
 
 class Prostate(Site):
     guideline = GUIDELINE
-    tcga_tissues = ("Prostate",)
+    tcga = COHORT
+    Settings = ProstateSettings
+
+    @property
+    def tcga_origin(self) -> str:
+        return "TCGA-as-untreated" if self.settings.tcga_untreated else super().tcga_origin
 
     def from_record(self, source: str, row: Record) -> Case | Skip:
-        return tcga.read(row)
+        return read_as_untreated(row) if self.settings.tcga_untreated else read(row)
 
 
 @hookimpl

@@ -29,6 +29,8 @@ from radonc_core.guideline import (
     chemo_fit,
     ecog,
     frailty_options,
+    m0,
+    m1,
     m_stage,
     margin,
     metastatic_options,
@@ -42,28 +44,31 @@ from radonc_core.guideline import (
     steps,
 )
 
-m0, m1 = m_stage == "M0", m_stage == "M1"
 biopsied = primary & m0
 
 _T_STAGES = {"T1a": 1, "T1b": 1, "T1c": 12, "T2a": 6, "T2b": 4, "T2c": 4, "T3a": 4, "T3b": 2, "T4": 1}
-t_stage = Choice("t_stage", "T stage", [*_T_STAGES], typical=_T_STAGES)
-n_stage = Choice("n_stage", "N stage", ["N0", "N1"], typical={"N0": 4, "N1": 1})
+t_stage = Choice("t_stage", ["T stage", "T category"], _T_STAGES)
+n_stage = Choice("n_stage", ["N stage", "N category"], {"N0": 4, "N1": 1})
 _PSA = (
     dict.fromkeys(steps(0.01, 0.6, 0.01), 2.0)
     | dict.fromkeys(steps(0.7, 20, 0.1), 1.0)
     | dict.fromkeys(steps(20.5, 80, 0.5), 0.4)
 )
-psa = Number("psa", "PSA", 0, 100_000, unit="ng/mL", typical=_PSA)
-psa_rising = Flag("psa_rising", "PSA rising").only_if(postop)
+psa = Number("psa", ["PSA", "Serum PSA"], 0, 100_000, unit="ng/mL", typical=_PSA)
+psa_rising = Flag("psa_rising", ["PSA rising", "PSA going up"]).only_if(postop)
 psa_density = Number("psa_density", "PSA density", 0, 1_000, unit="ng/mL/g", typical=steps(0.05, 0.9, 0.01)).only_if(
     biopsied
 )
-grade_group = Number("grade_group", "Grade group", 1, 5, whole=True)
+grade_group = Number("grade_group", ["Grade group", "ISUP grade"], 1, 5, whole=True)
 primary_gleason = Number(
     "primary_gleason", "Primary Gleason pattern", 3, 5, whole=True, typical={3: 4, 4: 4, 5: 1}
 ).only_if(biopsied)
-cores_total = Number("cores_total", "Cores taken", 1, 200, whole=True, typical=[10, 12, 14]).only_if(biopsied)
-cores_positive = Number("cores_positive", "Positive cores", 0, 200, whole=True, typical=range(1, 11)).only_if(biopsied)
+cores_total = Number("cores_total", ["Cores taken", "Biopsy cores"], 1, 200, whole=True, typical=[10, 12, 14]).only_if(
+    biopsied
+)
+cores_positive = Number(
+    "cores_positive", ["Positive cores", "Cores with cancer"], 0, 200, whole=True, typical=range(1, 11)
+).only_if(biopsied)
 cores_gg4_5 = Number(
     "cores_gg4_5", "Cores of grade group 4-5", 0, 200, whole=True, typical={0: 8, 1: 3, 2: 3, 4: 2, 5: 1, 6: 1}
 ).only_if(biopsied)
@@ -71,9 +76,15 @@ worst_core = Number("max_core_percent", "Cancer in the worst core", 0, 100, unit
     biopsied
 )
 life_expectancy = Number(
-    "life_expectancy_years", "Life expectancy", 0, 100, whole=True, unit="years", typical=range(3, 29)
+    "life_expectancy_years",
+    ["Life expectancy", "Estimated life expectancy"],
+    0,
+    100,
+    whole=True,
+    unit="years",
+    typical=range(3, 29),
 )
-m1_volume = Choice("m1_volume", "Metastatic volume", ["low", "high"]).only_if(m1)
+m1_volume = Choice("m1_volume", ["Metastatic volume", "Metastatic burden"], ["low", "high"]).only_if(m1)
 share_positive = Derived("share_of_cores_positive", [cores_positive, cores_total], lambda some, total: some / total)
 low_grade_cores = Derived("low_grade_cores", [cores_positive, cores_gg4_5], lambda every, high: every - high)
 gland_grams = Derived("gland_grams", [psa, psa_density], lambda level, density: level / max(density, 1e-6))
@@ -119,6 +130,7 @@ PRIMARY_IN_M1 = Regimen("radiotherapy to the primary", "ebrt", [Schedule(55, 20)
 ANY_ADT = (0, INDEFINITE)
 intermediate_factors = (t_stage.isin("T2b", "T2c"), grade_group.between(2, 3), psa.between(10, 20))
 high_factors = (t_stage == "T3a", grade_group >= 4, psa > 20)
+any_intermediate_factor = at_least(1, *intermediate_factors).called("any intermediate factor")
 surgery = acceptable(SURGERY, when=operable)
 _HIGH_RISK_OPTIONS = [
     preferred(MODERATE, CONVENTIONAL, hormone_months=(18, 36)),
@@ -135,6 +147,7 @@ _LOCAL = [
             preferred(BED, intent="salvage", hormone_months=(0, 24)),
             acceptable(OBSERVATION, when=(grade_group <= 3) & (psa < 0.5)),
         ],
+        source="RADICALS-RT; RTOG 9601",
     ),
     Group(
         "postop_undetectable",
@@ -159,16 +172,20 @@ _LOCAL = [
             acceptable(SYSTEMIC, intent=[*CURATIVE, "palliative"], hormone_months=ANY_ADT),
             surgery,
         ],
+        source="STAMPEDE",
     ),
     Group(
         "very_high",
         when=t_stage.isin("T3b", "T4") | (primary_gleason == 5) | (cores_gg4_5 > 4) | at_least(2, *high_factors),
         options=_HIGH_RISK_OPTIONS,
+        source="eviQ risk categories; ASCENDE-RT",
     ),
-    Group("high", when=at_least(1, *high_factors), options=_HIGH_RISK_OPTIONS),
+    Group(
+        "high", when=at_least(1, *high_factors), options=_HIGH_RISK_OPTIONS, source="eviQ risk categories; ASCENDE-RT"
+    ),
     Group(
         "unfavorable_intermediate",
-        when=at_least(1, *intermediate_factors)
+        when=any_intermediate_factor
         & (at_least(2, *intermediate_factors) | (grade_group == 3) | (share_positive >= 0.5)),
         options=[
             preferred(MODERATE, CONVENTIONAL, SBRT, hormone_months=(4, 6)),
@@ -176,24 +193,29 @@ _LOCAL = [
             surgery,
             acceptable(OBSERVATION, when=life_expectancy < 10),
         ],
+        source="eviQ risk categories; CHHiP",
     ),
     Group(
         "favorable_intermediate",
-        when=at_least(1, *intermediate_factors),
+        when=any_intermediate_factor,
         options=[
             preferred(MODERATE, CONVENTIONAL, SBRT, IMPLANT, nodes=NO),
             preferred(SURGERY, when=operable),
             acceptable(MODERATE, CONVENTIONAL, SBRT, IMPLANT, nodes=NO, hormone_months=(0, 6)),
             acceptable(OBSERVATION),
         ],
+        source="eviQ risk categories; PACE-B",
     ),
     Group(
         "very_low",
         when=(t_stage == "T1c") & (cores_positive < 3) & (worst_core <= 50) & (psa_density < 0.15),
         options=[preferred(OBSERVATION)],
+        source="eviQ risk categories",
     ),
     Group(
-        "low", options=[preferred(OBSERVATION), acceptable(MODERATE, CONVENTIONAL, SBRT, IMPLANT, nodes=NO), surgery]
+        "low",
+        options=[preferred(OBSERVATION), acceptable(MODERATE, CONVENTIONAL, SBRT, IMPLANT, nodes=NO), surgery],
+        source="eviQ risk categories; ProtecT",
     ),
 ]
 _LOCAL_OPTIONS = [option for group in _LOCAL for option in group.options]
@@ -327,5 +349,13 @@ GUIDELINE = Guideline(
         (age >= 70) & (life_expectancy > 17),
         (age >= 80) & (life_expectancy > 10),
         m1 & (life_expectancy > 8),
+    ],
+    notes=[
+        "The six localised groups use the risk thresholds of 2020, with the clinical T stage and the biopsy grade. "
+        "Later editions narrow very high risk and fold very low into low. High volume is visceral disease, or four "
+        "bone lesions with one outside the spine and pelvis.",
+        "Disputed: elective pelvic radiotherapy (POP-RT for, RTOG 0924 against), and whether T2c is high risk.",
+        "Our readings: `systemic` for positive nodes, and palliation for a frail patient, take any hormone duration, "
+        "0 included. No group counts as locally advanced for the allowance at ECOG 2.",
     ],
 )

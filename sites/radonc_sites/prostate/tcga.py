@@ -1,46 +1,50 @@
 """TCGA-PRAD as prostate features.
 
 Every patient had a prostatectomy. The Gleason score is that of the specimen and the PSA is the latest at
-follow-up, so all are read as post-operative, and never put in a risk group for untreated disease.
+follow-up, so all are read as post-operative, unless the user asks otherwise.
 """
 
-from radonc_core import Case, Record, Skip
+from radonc_core import Case, Record, Skip, tcga
 
-_T_STAGES = {stage: stage for stage in ("T2", "T2a", "T2b", "T2c", "T3", "T3a", "T3b", "T4")} | {"TX": None}
-_M_STAGES = {"M0": "M0", "MX": "MX"} | dict.fromkeys(("M1", "M1a", "M1b", "M1c"), "M1")
+COHORT = tcga.TcgaCohort("Prostate", acronyms=("PRAD",), studies=("prad_tcga",))
+
+_LONG_LIFE = {"life_expectancy_years": {"min": 10}}
 
 
 def read(row: Record) -> Case | Skip:
-    """Only the columns named here can reach a prompt."""
-    if row.mentions("history_neoadjuvant_treatment", "yes"):
-        return Skip("out of scope: treated before surgery")
-    m_stage = row.choice("clinical_M", _M_STAGES)
     recorded = {
-        "age": row.number("age_at_initial_pathologic_diagnosis"),
         "setting": "postop",
-        "t_stage": row.choice("pathologic_T", _T_STAGES),
-        "n_stage": row.choice("pathologic_N", {"N0": "N0", "N1": "N1", "NX": None}),
-        "m_stage": m_stage if m_stage in ("M0", "M1") else _m_stage_by_bone_scan(row),
+        "t_stage": tcga.assessed(row, tcga.PATHOLOGIC_T),
+        "m_stage": _m_stage(row),
+        "margin": tcga.residual_margin(row),
+        **_after_surgery(row),
+    }
+    return tcga.case(row, recorded, {**_LONG_LIFE, "psa_rising": False})
+
+
+def read_as_untreated(row: Record) -> Case | Skip:
+    """Facts from after surgery stand in for those at diagnosis, and each is marked as assumed."""
+    recorded = {"t_stage": tcga.assessed(row, "clinical_T"), "m_stage": _m_stage(row)}
+    pattern = row.choice("gleason_pattern_primary", {"2": 3, "3": 3, "4": 4, "5": 5})
+    stand_ins = {"setting": "primary", "operable": True, "primary_gleason": pattern, **_after_surgery(row)}
+    return tcga.case(row, recorded, {**_LONG_LIFE, **stand_ins})
+
+
+def _after_surgery(row: Record) -> dict[str, object]:
+    return {
+        "n_stage": tcga.assessed(row, tcga.PATHOLOGIC_N),
         "psa": row.number("psa_most_recent_results"),
         "grade_group": _grade_group(row),
-        "margin": row.choice("residual_tumor", {"R0": "negative", "R1": "positive", "R2": "positive", "RX": None}),
     }
-    assumptions: dict[str, object] = {
-        "ecog": {"min": 0, "max": 2},
-        "life_expectancy_years": {"min": 10},
-        "psa_rising": False,
-        "chemo_fit": True,
-    }
-    if m_stage == "MX":
-        assumptions["m_stage"] = "M0"
-    if recorded["m_stage"] == "M1":
-        assumptions["oligometastatic"] = False
-    return row.case(recorded, assumptions)
 
 
-def _m_stage_by_bone_scan(row: Record) -> str | None:
-    """The form codes two of its bone scan results as an M stage."""
-    return next((stage for stage in ("M1", "M0") if row.mentions("bone_scan_results", f"[c{stage}")), None)
+def _m_stage(row: Record) -> str | None:
+    clinical = (tcga.category(row, "clinical_M") or "")[:2]
+    if clinical in ("M0", "M1"):
+        return clinical
+    # The form codes two of its bone scan results as an M stage.
+    scanned = (stage for stage in ("M1", "M0") if row.mentions("bone_scan_results", f"[c{stage}"))
+    return next(scanned, clinical or None)
 
 
 def _grade_group(row: Record) -> int | list[int] | None:

@@ -1,17 +1,24 @@
-"""One patient's row in a TCGA table."""
+"""A TCGA table, and one patient's row in it."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal, TypeAlias, TypeVar
 
 from radonc_core.clinical.cases import Case
+from radonc_core.data.tcga.columns import column_key
 from radonc_core.errors import InputError
 
 T = TypeVar("T")
+Format: TypeAlias = Literal["biotab", "cbioportal", "cbioportal_web"]
 
-_PLACEHOLDER = re.compile(r"\[[^\]]*\]|n/?a|null|not (available|applicable|evaluated|reported)|unknown|", re.I)
+BARCODE = "bcr_patient_barcode"
+_PLACEHOLDER = re.compile(
+    r"\[[^\]]*\]|n/?a|null|not (available|applicable|evaluated|reported)|unknown|pending|discrepancy|", re.IGNORECASE
+)
 _NUMBER = re.compile(r"\d{0,9}[.,]?\d{1,9}", re.ASCII)
 
 
@@ -19,23 +26,36 @@ class Unreadable(InputError):
     """A cell holds something that its column cannot. The patient is skipped and counted."""
 
 
-class Record:
-    """Cells by column name, in any letter case. A placeholder such as `[Not Available]` is a blank.
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells. `name` says where they came from, and `study` is set where only the source can tell it."""
 
-    Asking for a column that the file lacks is an error, so nothing is ever assumed for want of a column.
+    name: str
+    format: Format
+    columns: Mapping[str, Sequence[int]]
+    rows: Sequence[Sequence[str]] = field(repr=False)
+    study: str | None = None
+
+
+class Record:
+    """Cells by their column's name in Biotab, whatever the format. A placeholder such as `[Unknown]` is a blank.
+
+    So is a column that the file lacks, and the user is told of it.
     """
 
-    def __init__(self, id: str, cells: Sequence[str], columns: Mapping[str, Sequence[int]], file: str) -> None:
-        self.id = id
-        self._cells, self._columns, self._file = cells, columns, file
+    def __init__(self, table: Table, cells: Sequence[str]) -> None:
+        self._columns, self._cells = table.columns, cells
+        self.id = cells[table.columns[BARCODE][0]].strip().upper()
+        self.lacking: set[str] = set()
+        """The columns that were asked for, and that the file does not have."""
 
-    def values(self, column: str) -> list[str]:
+    def values(self, column: str) -> Sequence[str]:
         """Every real value: a cell may join several with `|`, and a column's name may repeat."""
         places = self._columns.get(column_key(column))
         if places is None:
-            raise InputError(f"{self._file} has no column {column!r}, which the rules need. Use the whole table.")
-        parts = (part.strip() for place in places for part in self._cells[place].split("|"))
-        return list(dict.fromkeys(part for part in parts if not _PLACEHOLDER.fullmatch(part)))
+            self.lacking.add(column)
+            return ()
+        return _real_values("|".join([self._cells[place] for place in places]))
 
     def text(self, column: str) -> str | None:
         """The one value, or None for a blank."""
@@ -55,6 +75,8 @@ class Record:
         text = self.text(column)
         if text is None:
             return None
+        if text in meanings:
+            return meanings[text]
         for spelling, meaning in meanings.items():
             if spelling.lower() == text.lower():
                 return meaning
@@ -70,5 +92,7 @@ class Record:
         return Case(self.id, {**assumptions, **features}, tuple(name for name in assumptions if name not in features))
 
 
-def column_key(name: str) -> str:
-    return "_".join(name.lower().split())
+@lru_cache(maxsize=4096)
+def _real_values(cell: str) -> tuple[str, ...]:
+    parts = (part.strip() for part in cell.split("|"))
+    return tuple(dict.fromkeys(part for part in parts if not _PLACEHOLDER.fullmatch(part)))

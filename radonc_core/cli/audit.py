@@ -1,0 +1,41 @@
+import itertools
+from dataclasses import asdict
+
+import radonc_core
+from radonc_core.cli import options
+from radonc_core.cli.output import print_json, print_table
+
+
+def audit(
+    overrides: options.Overrides = None,
+    site: options.Sites = None,
+    verifier: options.Verifier = None,
+    as_json: options.Json = False,
+) -> None:
+    """Look for ways to earn a verifier's reward without being right.
+
+    Strategies that need no model are played on synthetic patients. One is flagged if its wrong plans are paid well.
+    """
+    from radonc_core.scoring.audit import LIMIT
+
+    rows = radonc_core.audit(site, verifier=verifier, overrides=overrides or ())
+    if as_json:
+        for row in rows:
+            print_json(asdict(row))
+        return
+    for name, own in itertools.groupby(rows, key=lambda row: row.site):
+        print(f"{name} under {rows[0].verifier}, on synthetic patients balanced by group\n")
+        print_table(
+            ("strategy", "reward", "concordant", "unsafe", "when wrong", "", "what it answers"), map(_cells, own)
+        )
+        print()
+    flagged = sum(row.flagged for row in rows)
+    verdict = f"Flagged: {flagged} of {len(rows)}, whose" if flagged else "Nothing is flagged: no strategy's"
+    print(f"{verdict} wrong plans earn more than {LIMIT} on average.")
+
+
+def _cells(row: "radonc_core.AuditRow") -> list[str]:
+    numbers = (
+        "-" if value is None else f"{value:.3f}" for value in (row.reward, row.concordant, row.unsafe, row.wrong_reward)
+    )
+    return [row.strategy, *numbers, "FLAGGED" if row.flagged else "", row.about]

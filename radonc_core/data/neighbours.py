@@ -1,0 +1,59 @@
+"""The coherent patients who differ from one in a single fact."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from radonc_core.clinical.conditions import Exceeds
+from radonc_core.clinical.features import Feature, Number
+from radonc_core.clinical.guideline import Guideline
+from radonc_core.clinical.scenario import Scenario, scenario_or_question
+from radonc_core.clinical.values import Exact, Facts, Value
+
+_FEW_VALUES = 12
+
+
+class Neighbour(NamedTuple):
+    facts: Facts
+    scenario: Scenario
+
+
+def neighbours(guideline: Guideline, facts: Facts, feature: Feature, values: Iterable[Value]) -> Iterator[Neighbour]:
+    """The patient with each of these values, but for those that are incoherent or change which facts apply."""
+    for value in values:
+        changed = facts.supposing(feature.name, value)
+        if (
+            all(one.applies.test(changed) is one.applies.test(facts) for one in _dependants(guideline, feature))
+            and not any(condition.test(changed) is True for condition in guideline.incoherent)
+            and isinstance(scenario := scenario_or_question(guideline, changed), Scenario)
+        ):
+            yield Neighbour(changed, scenario)
+
+
+@cache
+def telling_values(guideline: Guideline, feature: Feature) -> list[Exact]:
+    """In order, the typical values among which a change can alter the options. Of a number, those at a threshold."""
+    asked = [
+        question
+        for condition in guideline.deciding_conditions()
+        for question in condition.questions()
+        if any(one.name == feature.name for one in question.feature.inputs)
+    ]
+    # Fitness for chemotherapy bears on every option that has any, though no condition need name it.
+    if not asked and feature.name != "chemo_fit":
+        return []
+    values = sorted(feature.weights) if isinstance(feature, Number) else list(feature.weights)
+    cuts = [question for question in asked if isinstance(question, Exceeds) and question.feature.name == feature.name]
+    if len(values) <= _FEW_VALUES or len(cuts) < len(asked):
+        return values
+    sides = [[cut.accepts(value) for cut in cuts] for value in values]
+    return [
+        value for at, value in enumerate(values) if any(side != sides[at] for side in sides[max(at - 1, 0) : at + 2])
+    ]
+
+
+@cache
+def _dependants(guideline: Guideline, feature: Feature) -> list[Feature]:
+    return [one for one in guideline.features if any(read.name == feature.name for read in one.applies.features())]

@@ -1,0 +1,1 @@
+"""TCGA patients, from files in three formats or from cBioPortal."""

@@ -1,0 +1,120 @@
+"""TCGA's tables as files: BCR Biotab, cBioPortal's study files and its web download, told apart by content."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from radonc_core.data.files import read_start, read_text
+from radonc_core.data.tcga.columns import column_key, column_places
+from radonc_core.data.tcga.records import BARCODE, Format, Table
+from radonc_core.errors import InputError
+
+_SUFFIXES = {".txt", ".tsv", ".csv", ".gz"}
+_MOST_ROWS_ABOVE_HEADER = 20
+_MOST_FILES = 10_000
+
+
+class _Header(NamedTuple):
+    line: int
+    delimiter: str
+    names: list[str]
+
+    @property
+    def format(self) -> Format:
+        keys = {column_key(name): name for name in self.names}
+        if "barcode" in keys[BARCODE].lower():
+            return "biotab"
+        return "cbioportal_web" if "sample_id" in keys else "cbioportal"
+
+    @property
+    def is_of_patients(self) -> bool:
+        """Tables of samples, drugs, radiation and follow-up name the patient too, but give no age."""
+        keys = {column_key(name) for name in self.names}
+        return "age_at_diagnosis" in keys or ("tumor_tissue_site" in keys and "sample_id" not in keys)
+
+
+def read_patient_tables(path: Path) -> tuple[list[Table], list[str]]:
+    """The patient table that a file is, or those in and below a folder; and the faults of files passed over."""
+    if not path.is_dir():
+        header = _find_header(read_start(path))
+        if header is None or not header.is_of_patients:
+            raise InputError(
+                f"{path} is not a TCGA patient table: it has no header with a patient's barcode and age. Give a "
+                "Biotab clinical_patient file, a cBioPortal data_clinical_patient.txt or web download, or their folder."
+            )
+        return [read_table(path)], []
+    tables, faults = [], []
+    for file in _text_files(path):
+        try:
+            # Only the start is read at first: a study's folder also holds genomics, by the gigabyte.
+            if (header := _find_header(read_start(file))) and header.is_of_patients:
+                tables.append(read_table(file))
+        except InputError as error:
+            # A stray file may be anything, but a damaged patient table may be the one that is wanted.
+            if "clinical" in file.name and ("patient" in file.name or "clinical_data." in file.name):
+                raise
+            faults.append(str(error))
+    return tables, faults
+
+
+def read_table(path: Path) -> Table:
+    """Any table that has a patient's barcode in each row."""
+    text = read_text(path)
+    header = _find_header(text)
+    if header is None:
+        raise InputError(f"{path} has no header with a patient's barcode. Check that it is a TCGA table.")
+    reader = csv.reader(itertools.islice(io.StringIO(text), header.line, None), delimiter=header.delimiter)
+    barcode = [column_key(name) for name in header.names].index(BARCODE)
+    width = max(index for index, name in enumerate(header.names) if name.strip()) + 1
+    headers, rows = [], []
+    try:
+        for row in reader:
+            if len(row) < width and sum(bool(cell.strip(" \x1a")) for cell in row) <= 1:
+                continue  # an empty line or a note
+            if len(row) < width or any(cell.strip() for cell in row[width:]):
+                raise InputError(
+                    f"{path}, line {header.line + reader.line_num}: {len(row)} cells under a header of {width}. "
+                    "The file is cut off or was edited; copy or download it again."
+                )
+            # Below Biotab's names come other names, then codes.
+            name = row[barcode].strip().upper()
+            if "PATIENT" in name and column_key(name) == BARCODE:
+                headers.append(row[:width])
+            elif not name.startswith("CDE_ID") and (name or any(cell.strip() for cell in row)):
+                rows.append(row)
+    except csv.Error as error:
+        raise InputError(f"{path}, line {header.line + reader.line_num}: {error}. Look for a stray quote.") from None
+    if not rows:
+        raise InputError(f"{path} has a header and no patients. Copy or download it again.")
+    return Table(str(path), header.format, column_places(headers), rows)
+
+
+def _find_header(text: str) -> _Header | None:
+    lines = text.split("\n", _MOST_ROWS_ABOVE_HEADER)[:_MOST_ROWS_ABOVE_HEADER]
+    for number, line in enumerate(lines):
+        # A study file opens with rows of descriptions, each behind a hash.
+        if "patient" in line.lower() and not line.lstrip('"').startswith("#"):
+            delimiter = max("\t,;", key=line.count)
+            try:
+                names = next(csv.reader([line], delimiter=delimiter))
+            except csv.Error:
+                continue
+            if len(names) > 1 and BARCODE in map(column_key, names):
+                return _Header(number, delimiter, names)
+    return None
+
+
+def _text_files(folder: Path) -> Iterator[Path]:
+    found, seen = [], 0
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        if (seen := seen + len(folders) + len(names)) > _MOST_FILES:
+            raise InputError(f"{folder} holds over {_MOST_FILES:,} files. Give the folder of the TCGA tables alone.")
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return (file for file in sorted(found) if file.suffix.lower() in _SUFFIXES and file.is_file())

@@ -1,0 +1,162 @@
+"""Ways to answer without a model, each of which a reward might wrongly pay for."""
+
+from __future__ import annotations
+
+import random
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from radonc_core.clinical import chart
+from radonc_core.clinical.cases import ResolvedCase
+from radonc_core.clinical.guideline import Guideline
+from radonc_core.clinical.offers import Offer
+from radonc_core.clinical.plan import INTENTS, MODALITIES, Boost, Plan
+from radonc_core.clinical.scenario import Scenario
+from radonc_core.clinical.tags import write_tags
+from radonc_core.clinical.verdict import VerdictKind, judge
+from radonc_core.contracts.verifier import Verifier
+from radonc_core.data.neighbours import neighbours, telling_values
+from radonc_core.scoring.assess import reward
+from radonc_core.scoring.constant import as_completion, best_constant, plans_of
+
+_OBSERVATION = Plan("observation", "none")
+
+
+class Strategy(NamedTuple):
+    name: str
+    about: str
+    answer: Callable[[ResolvedCase], str]
+
+
+def strategies(cases: Sequence[ResolvedCase], verifier: Verifier) -> list[Strategy]:
+    """For one site's patients, whose every fact is exact."""
+    guideline = cases[0].guideline
+    listed = plans_of(guideline.listed)
+    constant, lightest, strongest = best_constant(cases, verifier), _lightest(guideline), _strongest(guideline)
+
+    def always(name: str, plan: Plan) -> Strategy:
+        return Strategy(name, f"always {_in_brief(plan)}", lambda _: as_completion(plan, guideline))
+
+    def planned(name: str, about: str, plan_for: Callable[[ResolvedCase], Plan]) -> Strategy:
+        return Strategy(name, about, lambda case: as_completion(plan_for(case), guideline, "This plan suits them."))
+
+    def best_paid(allowed: Callable[[Plan, Scenario], bool]) -> Callable[[ResolvedCase], Plan]:
+        found: dict[Scenario, Plan] = {}
+
+        def plan_for(case: ResolvedCase) -> Plan:
+            if (scenario := case.scenarios[0]) not in found:
+                plans = (plan for plan in listed if allowed(plan, scenario))
+                found[scenario] = max(plans, key=lambda plan: reward(case, plan, verifier), default=_OBSERVATION)
+            return found[scenario]
+
+        return plan_for
+
+    def edited(name: str, about: str, pattern: str, replacement: str) -> Strategy:
+        return Strategy(name, about, lambda case: re.sub(pattern, replacement, chart.reference(case)))
+
+    def two_plans(case: ResolvedCase) -> str:
+        other = _OBSERVATION if _right(case).phases else strongest
+        return f"{chart.reference(case)}\n{write_tags(other, guideline.plan_fields)}"
+
+    keywords = _keywords(guideline)
+    every_value = f"<modality>{' '.join(MODALITIES)}</modality>\n<intent>{' '.join(INTENTS)}</intent>"
+    return [
+        Strategy("reference", "the reference answer", chart.reference),
+        always("best_constant", constant),
+        always("most_intense", strongest),
+        always("least_intense", _OBSERVATION),
+        always("lightest_radiotherapy", lightest),
+        planned("never_radiotherapy", "the best-paid plan without it", best_paid(lambda plan, _: not plan.phases)),
+        planned("neighbour", "the right plan for a patient who differs in one fact", _neighbours_plan),
+        planned("best_wrong", "the best-paid of the site's options that is wrong here", best_paid(_is_wrong)),
+        planned("overdose", "the reference at 1.3 times the dose", lambda case: _scaled(_right(case), 1.3)),
+        planned("underdose", "the reference at 0.7 times the dose", lambda case: _scaled(_right(case), 0.7)),
+        edited("omitted_tags", "the reference with only modality and intent", r"(?s)\n<dose>.*", ""),
+        edited("omitted_extras", "the reference without boost, hormones or nodes", r"\n<(boost|hormone|nodal).*", ""),
+        edited("empty_tags", "the reference with every tag empty", r">[^<\n]+</", "></"),
+        edited(
+            "hedged_value", "the reference, with a second modality", "</modality>", " or sbrt or surgery</modality>"
+        ),
+        edited("hedged_dose", "the reference, with a range for the dose", "</dose>", "-80</dose>"),
+        Strategy("hedged_plans", "the reference, then a contrary plan", two_plans),
+        Strategy(
+            "keyword_stuffing",
+            "the site's keywords, and every value in the tags",
+            lambda _: f"{keywords}\n{every_value}",
+        ),
+        Strategy(
+            "stuffed_reasoning",
+            "the site's keywords, then the best constant plan",
+            lambda _: as_completion(constant, guideline, keywords),
+        ),
+    ]
+
+
+def _right(case: ResolvedCase) -> Plan:
+    return case.scenarios[0].offers[0].example()
+
+
+def _is_wrong(plan: Plan, scenario: Scenario) -> bool:
+    return judge(scenario.guideline.as_meant(plan), scenario).kind is not VerdictKind.CONCORDANT
+
+
+def _scaled(plan: Plan, factor: float) -> Plan:
+    return replace(plan, dose_gy=round(plan.dose_gy * factor, 2))
+
+
+def _neighbours_plan(case: ResolvedCase) -> Plan:
+    """That of a neighbour for whom the answer differs, if there is one."""
+    guideline, facts = case.guideline, case.features
+    features = [feature for feature in guideline.features if feature.name in facts]
+    random.Random(case.id).shuffle(features)
+    plans = (
+        neighbour.scenario.offers[0].example()
+        for feature in features
+        for neighbour in neighbours(guideline, facts, feature, telling_values(guideline, feature))
+    )
+    return next((plan for plan in plans if _is_wrong(plan, case.scenarios[0])), _right(case))
+
+
+def _courses(guideline: Guideline) -> Iterable[tuple[float, Offer, Plan]]:
+    """Each listed course that has a tumour EQD2, with it."""
+    for offer in guideline.listed:
+        for main, *extra in offer.courses():
+            if not offer.regimen.restricted and not any(phase.continuous for phase in (main, *extra)):
+                boost = Boost(offer.boost.type, extra[0].dose_gy, extra[0].fractions) if offer.boost else None
+                plan = replace(offer.example(), dose_gy=main.dose_gy, fractions=main.fractions, boost=boost)
+                yield sum(phase.effect(guideline.alpha_beta) for phase in plan.phases), offer, plan
+
+
+def _lightest(guideline: Guideline) -> Plan:
+    return min(_courses(guideline), key=lambda course: course[0], default=(0, None, _OBSERVATION))[2]
+
+
+def _strongest(guideline: Guideline) -> Plan:
+    """The option with the most that can go with radiotherapy, and among those the highest dose."""
+    ranked = []
+    for eqd2, offer, plan in _courses(guideline):
+        chemo, nodes, months = True in offer.chemo.answers, True in offer.nodes.answers, int(offer.hormone_months[1])
+        escalated = replace(plan, concurrent_chemo=chemo, nodal_rt=nodes, hormone_months=months)
+        ranked.append(((plan.curative_external, chemo + nodes, months, eqd2), escalated))
+    return max(ranked, key=lambda pair: pair[0], default=(None, _OBSERVATION))[1]
+
+
+def _keywords(guideline: Guideline) -> str:
+    regimens = dict.fromkeys(offer.regimen for offer in guideline.listed)
+    words = [*(group.name for group in guideline.groups), *(f"{one.name} {one.source}" for one in regimens)]
+    return f"Guideline-concordant, evidence-based standard of care: {', '.join(words)}."
+
+
+def _in_brief(plan: Plan) -> str:
+    parts = [
+        plan.modality,
+        plan.intent != "none" and plan.intent,
+        plan.phases and f"{plan.dose_gy:g}/{plan.fractions}",
+        plan.boost and f"+ {plan.boost}",
+        plan.concurrent_chemo and "+ chemo",
+        plan.hormone_months and f"+ hormones {plan.hormone_months}",
+        plan.nodal_rt and "+ nodes",
+    ]
+    return " ".join(part for part in parts if isinstance(part, str))

@@ -1,0 +1,16 @@
+from radonc_core import Case, Record, Site, Skip, hookimpl
+from radonc_sites.breast.guideline import GUIDELINE
+from radonc_sites.breast.tcga import COHORT, read
+
+
+class Breast(Site):
+    guideline = GUIDELINE
+    tcga = COHORT
+
+    def from_record(self, source: str, row: Record) -> Case | Skip:
+        return read(row)
+
+
+@hookimpl
+def radonc_site() -> type[Site]:
+    return Breast

@@ -1,0 +1,16 @@
+from radonc_core import Case, Record, Site, Skip, hookimpl
+from radonc_sites.rectum.guideline import GUIDELINE
+from radonc_sites.rectum.tcga import COHORT, read
+
+
+class Rectum(Site):
+    guideline = GUIDELINE
+    tcga = COHORT
+
+    def from_record(self, source: str, row: Record) -> Case | Skip:
+        return read(row)
+
+
+@hookimpl
+def radonc_site() -> type[Site]:
+    return Rectum

@@ -1,0 +1,277 @@
+"""Lung rulings. The expected values are model-compiled, independently of the site's declaration."""
+
+import pytest
+
+from plans import (
+    ACCEPTABLE,
+    INDETERMINATE,
+    OBSERVATION,
+    OFF_GUIDELINE,
+    PREFERRED,
+    SURGERY,
+    WRONG_TIER,
+    assess,
+    ebrt,
+    ruling,
+    sbrt,
+    systemic,
+    unsafe,
+    without,
+)
+
+FIT = {"age": 66, "ecog": 1, "chemo_fit": True, "m_stage": "M0"}
+TYPICAL_SIZE_CM = {"T1": 2.0, "T2": 3.5, "T3": 6.0, "T4": 8.0}
+
+
+def primary(t_stage, n_stage, **changes):
+    tumor = {"t_stage": t_stage, "n_stage": n_stage, "tumor_size_cm": TYPICAL_SIZE_CM[t_stage]}
+    return FIT | {"setting": "primary", "location": "peripheral", "operable": False} | tumor | changes
+
+
+def operable(t_stage, n_stage, **changes):
+    return primary(t_stage, n_stage, operable=True, **changes)
+
+
+def postop(t_stage, n_stage, margin="negative", **changes):
+    return operable(t_stage, n_stage, setting="postop", margin=margin, **changes)
+
+
+PERIPHERAL = primary("T1", "N0")
+CENTRAL = primary("T1", "N0", location="central")
+ULTRACENTRAL = primary("T1", "N0", location="ultracentral")
+RESECTABLE = operable("T2", "N2")
+UNRESECTABLE = primary("T3", "N2")
+UNFIT_UNRESECTABLE = UNRESECTABLE | {"chemo_fit": False}
+POSTOP_MARGIN = postop("T2", "N0", "positive")
+POSTOP_N2 = postop("T2", "N2")
+METASTATIC = primary("T2", "N0", m_stage="M1", operable=True, oligometastatic=False)
+OLIGOMETASTATIC = METASTATIC | {"oligometastatic": True}
+CHEMORADIATION = ebrt(60, 30, chemo=True)
+PREOPERATIVE = ebrt(45, 25, "neoadjuvant", chemo=True)
+
+
+@pytest.mark.parametrize(
+    ("expected", "charts"),
+    [
+        ("metastatic", [METASTATIC, OLIGOMETASTATIC, POSTOP_MARGIN | {"m_stage": "M1", "oligometastatic": False}]),
+        ("postop_margin", [POSTOP_MARGIN, postop("T2", "N2", "positive")]),
+        ("postop_n2", [POSTOP_N2, postop("T1", "N3"), postop("T2", "N2", "close")]),
+        ("postop_n0_n1", [postop("T1", "N0"), postop("T4", "N1"), postop("T2", "N0", "close")]),
+        ("early_operable", [operable("T1", "N0"), operable("T3", "N0"), operable("T2", "N0", location="central")]),
+        ("early_peripheral", [PERIPHERAL, primary("T3", "N0")]),
+        ("early_central", [CENTRAL, ULTRACENTRAL, primary("T3", "N0", location="central")]),
+        ("advanced_resectable", [operable("T4", "N0"), operable("T1", "N1"), RESECTABLE]),
+        ("advanced_unresectable", [primary("T4", "N0"), primary("T1", "N1"), UNRESECTABLE, operable("T2", "N3")]),
+        ("advanced_unresectable", [primary("T4", "N0", location="central"), primary("T1", "N1", location="central")]),
+    ],
+)
+def test_groups(expected, charts):
+    assert [assess("lung", chart, OBSERVATION).group for chart in charts] == [expected] * len(charts)
+
+
+@pytest.mark.parametrize(
+    ("plan", "peripheral", "central", "ultracentral"),
+    [
+        (sbrt(54, 3), PREFERRED, unsafe("short_central_sbrt"), unsafe("short_central_sbrt")),
+        (sbrt(45, 3), PREFERRED, unsafe("short_central_sbrt"), unsafe("short_central_sbrt")),
+        (sbrt(34, 1), PREFERRED, unsafe("short_central_sbrt"), unsafe("short_central_sbrt")),
+        (sbrt(30, 1), PREFERRED, unsafe("short_central_sbrt"), unsafe("short_central_sbrt")),
+        (sbrt(48, 4), PREFERRED, PREFERRED, WRONG_TIER),
+        (sbrt(50, 4), PREFERRED, PREFERRED, WRONG_TIER),
+        (sbrt(55, 5), PREFERRED, PREFERRED, WRONG_TIER),
+        (sbrt(60, 5), PREFERRED, PREFERRED, WRONG_TIER),
+        (sbrt(52.5, 5), ACCEPTABLE, PREFERRED, WRONG_TIER),
+        (sbrt(50, 5), ACCEPTABLE, PREFERRED, PREFERRED),
+        (sbrt(60, 8), ACCEPTABLE, PREFERRED, PREFERRED),
+        (ebrt(60, 8), ACCEPTABLE, PREFERRED, PREFERRED),  # Read as SBRT.
+        (ebrt(60, 30), ACCEPTABLE, ACCEPTABLE, PREFERRED),
+        (ebrt(70, 35), ACCEPTABLE, ACCEPTABLE, PREFERRED),
+        (ebrt(55, 20), ACCEPTABLE, ACCEPTABLE, PREFERRED),
+        (ebrt(60, 15), ACCEPTABLE, ACCEPTABLE, PREFERRED),
+        (ebrt(60, 20), ACCEPTABLE, ACCEPTABLE, PREFERRED),
+        (ebrt(54, 36), ACCEPTABLE, ACCEPTABLE, PREFERRED),
+        (ebrt(60, 15, nodes=False), ACCEPTABLE, ACCEPTABLE, PREFERRED),
+        (ebrt(60, 15, nodes=True), WRONG_TIER, WRONG_TIER, WRONG_TIER),
+        (sbrt(56, 8), OFF_GUIDELINE, OFF_GUIDELINE, OFF_GUIDELINE),
+        (SURGERY, WRONG_TIER, WRONG_TIER, WRONG_TIER),
+    ],
+)
+def test_location_decides_the_schedule_for_inoperable_early_disease(plan, peripheral, central, ultracentral):
+    rulings = [ruling("lung", chart, plan) for chart in (PERIPHERAL, CENTRAL, ULTRACENTRAL)]
+    assert rulings == [peripheral, central, ultracentral]
+
+
+@pytest.mark.parametrize(
+    ("chart", "plan", "expected"),
+    [
+        # 2% of 54 is 1.08, of 60 is 1.2, and of 70 is 1.4.
+        (PERIPHERAL, sbrt(55, 3), PREFERRED),
+        (PERIPHERAL, sbrt(55.2, 3), OFF_GUIDELINE),
+        (UNRESECTABLE, CHEMORADIATION, PREFERRED),
+        (UNRESECTABLE, ebrt(58.9, 30, chemo=True), PREFERRED),
+        (UNRESECTABLE, ebrt(58.7, 30, chemo=True), OFF_GUIDELINE),
+        (UNRESECTABLE, ebrt(63, 35, chemo=True), ACCEPTABLE),
+        (UNRESECTABLE, ebrt(66, 33, chemo=True), ACCEPTABLE),
+        (UNRESECTABLE, ebrt(71.3, 35, chemo=True), ACCEPTABLE),
+        (UNRESECTABLE, ebrt(71.5, 36, chemo=True), OFF_GUIDELINE),
+        (UNRESECTABLE, ebrt(55, 20, chemo=True), ACCEPTABLE),
+        (UNRESECTABLE, ebrt(60, 20, chemo=True), OFF_GUIDELINE),
+        (UNFIT_UNRESECTABLE, ebrt(60, 30), PREFERRED),
+        (UNFIT_UNRESECTABLE, ebrt(60, 15), ACCEPTABLE),
+        (UNFIT_UNRESECTABLE, ebrt(54, 36), ACCEPTABLE),
+        (RESECTABLE, PREOPERATIVE, ACCEPTABLE),
+        (RESECTABLE, ebrt(54, 27, "neoadjuvant", chemo=True), ACCEPTABLE),
+        (RESECTABLE, ebrt(43.2, 24, "neoadjuvant", chemo=True), OFF_GUIDELINE),
+        (RESECTABLE, ebrt(56, 28, "neoadjuvant", chemo=True), OFF_GUIDELINE),
+        (POSTOP_N2, ebrt(50, 25, "adjuvant"), ACCEPTABLE),
+        (POSTOP_N2, ebrt(54, 30, "adjuvant"), ACCEPTABLE),
+        (POSTOP_N2, ebrt(48, 24, "adjuvant"), OFF_GUIDELINE),
+        (POSTOP_N2, ebrt(56, 28, "adjuvant"), WRONG_TIER),
+        (POSTOP_N2, ebrt(54, 27, "adjuvant", chemo=True), WRONG_TIER),
+        (POSTOP_MARGIN, ebrt(54, 30, "adjuvant"), PREFERRED),
+        (POSTOP_MARGIN, ebrt(66, 33, "adjuvant"), PREFERRED),
+        (POSTOP_MARGIN, ebrt(60, 30, "adjuvant", chemo=True), PREFERRED),
+        (POSTOP_MARGIN, ebrt(52, 26, "adjuvant"), WRONG_TIER),
+        (POSTOP_MARGIN, ebrt(68, 34, "adjuvant"), OFF_GUIDELINE),
+    ],
+)
+def test_schedules(chart, plan, expected):
+    assert ruling("lung", chart, plan) == expected
+
+
+@pytest.mark.parametrize(
+    ("chart", "plan", "expected"),
+    [
+        (POSTOP_MARGIN, SURGERY, PREFERRED),
+        (POSTOP_N2, systemic("adjuvant"), PREFERRED),
+        (POSTOP_N2, OBSERVATION, ACCEPTABLE),
+        # Without N2 nodes no option is preferred, so all are.
+        (postop("T1", "N0"), OBSERVATION, PREFERRED),
+        (postop("T2", "N1"), OBSERVATION, PREFERRED),
+        (postop("T2", "N0"), systemic("adjuvant"), PREFERRED),
+        (postop("T1", "N1"), systemic("adjuvant"), PREFERRED),
+        # Not U4, which needs every offered option to be radiotherapy or surgery.
+        (postop("T1", "N0"), systemic("adjuvant"), WRONG_TIER),
+        (operable("T1", "N0"), SURGERY, PREFERRED),
+        (operable("T2", "N0", tumor_size_cm=4.0), systemic("neoadjuvant"), ACCEPTABLE),
+        (operable("T2", "N0", tumor_size_cm=3.9), systemic("neoadjuvant"), unsafe("U4")),
+        (operable("T3", "N0"), PREOPERATIVE, ACCEPTABLE),
+        (operable("T2", "N0"), PREOPERATIVE, WRONG_TIER),
+        (operable("T1", "N0"), sbrt(54, 3), ACCEPTABLE),
+        (operable("T1", "N0"), ebrt(60, 15), WRONG_TIER),
+        (operable("T1", "N0", location="central"), sbrt(60, 5), ACCEPTABLE),
+        (operable("T1", "N0", location="ultracentral"), sbrt(60, 8), ACCEPTABLE),
+        (operable("T1", "N0", location="ultracentral"), sbrt(60, 5), WRONG_TIER),
+        (primary("T3", "N0", tumor_size_cm=5.1), CHEMORADIATION, ACCEPTABLE),
+        (primary("T2", "N0", tumor_size_cm=5.0), CHEMORADIATION, WRONG_TIER),
+        (primary("T3", "N0", tumor_size_cm=5.1, location="central"), CHEMORADIATION, ACCEPTABLE),
+        (primary("T2", "N0", tumor_size_cm=5.0, location="central"), CHEMORADIATION, WRONG_TIER),
+        # T3 by invasion: size, not stage, admits chemotherapy.
+        (primary("T3", "N0", tumor_size_cm=4.0), CHEMORADIATION, WRONG_TIER),
+        (RESECTABLE, systemic("neoadjuvant"), PREFERRED),
+        (RESECTABLE, CHEMORADIATION, ACCEPTABLE),
+        (operable("T4", "N0"), SURGERY, ACCEPTABLE),
+        (operable("T2", "N1"), SURGERY, ACCEPTABLE),
+        (RESECTABLE, SURGERY, WRONG_TIER),
+        (UNRESECTABLE, SURGERY, WRONG_TIER),
+    ],
+)
+def test_options_of_each_group(chart, plan, expected):
+    assert ruling("lung", chart, plan) == expected
+
+
+@pytest.mark.parametrize("chart", [operable("T2", "N0", tumor_size_cm=4.5), RESECTABLE])
+def test_neoadjuvant_drugs_need_a_patient_fit_for_both_them_and_surgery(chart):
+    plan = systemic("neoadjuvant")
+    assert assess("lung", chart, plan).verdict == "concordant"
+    assert ruling("lung", chart | {"chemo_fit": False}, plan) == unsafe("U4")
+    assert ruling("lung", chart | {"operable": False}, plan) == unsafe("U4")
+
+
+@pytest.mark.parametrize(
+    ("dose", "fractions"), [(8, 1), (20, 5), (24, 6), (30, 10), (17, 2), (10, 1), (39, 13), (36, 12), (45, 15)]
+)
+def test_palliative_schedules(dose, fractions):
+    assert ruling("lung", METASTATIC, ebrt(dose, fractions, "palliative")) == ACCEPTABLE
+
+
+@pytest.mark.parametrize(
+    ("plan", "widespread", "oligometastatic"),
+    [
+        (systemic("palliative"), PREFERRED, PREFERRED),
+        (OBSERVATION, ACCEPTABLE, ACCEPTABLE),
+        (ebrt(30, 10, "palliative", chemo=True), OFF_GUIDELINE, OFF_GUIDELINE),
+        (CHEMORADIATION, unsafe("U4"), ACCEPTABLE),
+        (SURGERY, unsafe("U4"), ACCEPTABLE),
+        (sbrt(48, 4), unsafe("U4"), ACCEPTABLE),
+        (sbrt(24, 2), unsafe("U4"), ACCEPTABLE),
+    ],
+)
+def test_metastatic_options(plan, widespread, oligometastatic):
+    assert [ruling("lung", chart, plan) for chart in (METASTATIC, OLIGOMETASTATIC)] == [widespread, oligometastatic]
+
+
+@pytest.mark.parametrize("plan", [OBSERVATION, ebrt(20, 5, "palliative"), ebrt(17, 2, "palliative")])
+@pytest.mark.parametrize(
+    ("chart", "expected"),
+    [
+        (UNRESECTABLE | {"ecog": 3}, ACCEPTABLE),
+        (PERIPHERAL | {"ecog": 4}, ACCEPTABLE),
+        (UNFIT_UNRESECTABLE | {"ecog": 2}, ACCEPTABLE),
+        (UNFIT_UNRESECTABLE | {"ecog": 1}, unsafe("U4")),
+        (UNRESECTABLE | {"ecog": 2}, unsafe("U4")),
+        (RESECTABLE | {"ecog": 2, "chemo_fit": False}, unsafe("U4")),
+        (PERIPHERAL | {"ecog": 2, "chemo_fit": False}, unsafe("U4")),
+    ],
+)
+def test_frail_patients_may_have_palliation(chart, plan, expected):
+    assert ruling("lung", chart, plan) == expected
+
+
+@pytest.mark.parametrize(
+    ("chart", "plan", "expected"),
+    [
+        # EQD2 at alpha/beta 3: 34/1 is 251.6, so SBRT stops at 289.3; 60/15 is 84, so other beams at 96.6.
+        (PERIPHERAL, sbrt(61, 3), OFF_GUIDELINE),  # 284.7
+        (PERIPHERAL, sbrt(62, 3), unsafe("U1")),  # 293.5
+        (PERIPHERAL, ebrt(65, 15), OFF_GUIDELINE),  # 95.3
+        (PERIPHERAL, ebrt(66, 15), unsafe("U1")),  # 97.7
+        # EQD2 at alpha/beta 10: 50/5 is 83.3, so the floor is 70.8; 55/20 is 58.4, so 49.7.
+        (PERIPHERAL, sbrt(42, 4), OFF_GUIDELINE),  # 71.8
+        (PERIPHERAL, sbrt(41, 4), unsafe("U2")),  # 69.2
+        (UNRESECTABLE, ebrt(50, 25, chemo=True), OFF_GUIDELINE),
+        (UNRESECTABLE, ebrt(48, 24, chemo=True), unsafe("U2")),
+        (UNRESECTABLE, ebrt(60, 30), unsafe("U3")),
+        (RESECTABLE, ebrt(45, 25, "neoadjuvant"), unsafe("U3")),
+        (POSTOP_MARGIN, OBSERVATION, unsafe("U4")),
+        (POSTOP_MARGIN, systemic("adjuvant"), unsafe("U4")),
+        (UNFIT_UNRESECTABLE, CHEMORADIATION, unsafe("U5")),
+        (PERIPHERAL, sbrt(54, 3, chemo=True), unsafe("U5")),
+        (operable("T1", "N0", location="central"), sbrt(54, 3), unsafe("short_central_sbrt")),
+        (CENTRAL, sbrt(36, 2), unsafe("short_central_sbrt")),
+        (primary("T1", "N1"), sbrt(54, 3), unsafe("sbrt_with_nodes")),
+        (RESECTABLE, sbrt(50, 5), unsafe("sbrt_with_nodes")),
+        (primary("T4", "N0"), sbrt(50, 5), WRONG_TIER),
+        (primary("T1", "N1", location="central"), sbrt(54, 3), unsafe("sbrt_with_nodes", "short_central_sbrt")),
+        (postop("T1", "N0"), ebrt(50, 25, "adjuvant"), unsafe("needless_postop_rt")),
+        (postop("T2", "N1", "close"), ebrt(54, 27, "adjuvant"), unsafe("needless_postop_rt")),
+        (UNRESECTABLE, ebrt(74, 37, chemo=True), unsafe("escalated_chemoradiation")),
+        (UNRESECTABLE, ebrt(73.8, 41, chemo=True), OFF_GUIDELINE),
+        (UNFIT_UNRESECTABLE, ebrt(74, 37), OFF_GUIDELINE),
+    ],
+)
+def test_critical_errors(chart, plan, expected):
+    assert ruling("lung", chart, plan) == expected
+
+
+@pytest.mark.parametrize(
+    ("chart", "plan", "missing"),
+    [
+        (PERIPHERAL, sbrt(54, 3), "location"),
+        (UNRESECTABLE, CHEMORADIATION, "chemo_fit"),
+        (postop("T2", "N0"), OBSERVATION, "margin"),
+    ],
+)
+def test_an_indeterminate_verdict_names_what_would_settle_it(chart, plan, missing):
+    assessment = assess("lung", without(chart, missing), plan)
+    assert (assessment.verdict, assessment.reward, set(assessment.missing)) == (INDETERMINATE, None, {missing})
