@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import inspect
 import logging
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any
 
 import pluggy
@@ -89,7 +92,20 @@ def plugins() -> list[PluginInfo]:
 
 
 def _entries(kind: str) -> list[EntryPoint]:
+    return _scan(kind, tuple((folder, _changed(folder)) for folder in sys.path))
+
+
+@lru_cache(maxsize=32)
+def _scan(kind: str, _folders: object) -> list[EntryPoint]:
+    """Reading every package's metadata is slow, so it is done again only once something is installed."""
     return sorted(entry_points(group=f"radonc.{kind}s"), key=lambda entry: (entry.name, _package(entry)))
+
+
+def _changed(folder: str) -> int | None:
+    try:
+        return Path(folder).stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 def _package(entry: EntryPoint) -> str:

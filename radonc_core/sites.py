@@ -17,9 +17,8 @@ def site_names(choice: str | None) -> list[str]:
     names = sorted({name.strip() for name in (choice or "").split(",")} - {""})
     if not names:
         raise InputError(f"Name a site with --site: {ALL}, or some of {', '.join(registry.names('site'))}.")
-    for name in names:
-        if name != ALL:
-            registry.load("site", name)
+    for name in {*names} - {ALL}:
+        registry.load("site", name)
     return list(registry.load_all("site")) if ALL in names else names
 
 

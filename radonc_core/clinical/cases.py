@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
-from radonc_core.clinical.conditions import Question
-from radonc_core.clinical.guideline import Guideline, Impossible
-from radonc_core.clinical.scenario import Scenario, scenario_or_question
+from radonc_core.clinical.conditions import ALWAYS
+from radonc_core.clinical.forks import Fork, explore, leaves, possible
+from radonc_core.clinical.guideline import Guideline
+from radonc_core.clinical.scenario import Scenario
 from radonc_core.clinical.values import Facts, is_exact
 from radonc_core.errors import InputError, shown, suggest
 
@@ -23,14 +23,6 @@ class Case:
     assumed: tuple[str, ...] = ()
 
 
-class _Fork(NamedTuple):
-    """Two ways that an unknown feature could turn out."""
-
-    question: Question
-    yes: Scenario | _Fork
-    no: Scenario | _Fork
-
-
 class ResolvedCase:
     """A case with every scenario that its unknowns leave open. Resolve once, then score many plans."""
 
@@ -38,13 +30,13 @@ class ResolvedCase:
         self.guideline, self.id = guideline, case.id
         self.features: Facts = _read_features(guideline, case.features)
         self.assumed = tuple(name for name in self.features if name in case.assumed)
-        tree = _explore(guideline, self.features)
+        tree = explore(guideline, self.features)
         if tree is None:
-            broken = [rule.reason for rule in guideline.impossible if not _possible([rule], self.features)]
+            broken = [rule.reason for rule in guideline.impossible if not possible([rule], self.features)]
             reasons = "; ".join(broken) or "whatever the unknown features are, a rule excludes it"
             raise InputError(f"The features contradict each other: {reasons}. Correct the chart.")
         self._tree = tree
-        self.scenarios = tuple(dict.fromkeys(_leaves(tree)))
+        self.scenarios = tuple(dict.fromkeys(leaves(tree)))
 
     @property
     def site(self) -> str:
@@ -69,7 +61,7 @@ class ResolvedCase:
     def missing(self, outcome: Callable[[Scenario], Hashable]) -> tuple[str, ...]:
         """The unknown or coarse features on which `outcome` depends, in the order that the rules ask."""
 
-        def prune(node: Scenario | _Fork) -> tuple[Hashable, dict[str, None]]:
+        def prune(node: Scenario | Fork) -> tuple[Hashable, dict[str, None]]:
             if isinstance(node, Scenario):
                 return outcome(node), {}
             (yes, yes_names), (no, no_names) = prune(node.yes), prune(node.no)
@@ -94,37 +86,7 @@ def _read_features(guideline: Guideline, given: Mapping[str, object]) -> Facts:
         if name not in accepted and raw is not None:
             raise InputError(f"{guideline.site} has no feature {shown(name)}. {suggest(name, accepted)}")
     facts = Facts({name: one.read(given[name]) for name, one in accepted.items() if given.get(name) is not None})
-    return Facts({name: value for name, value in facts.items() if accepted[name].applies.test(facts) is not False})
-
-
-def _explore(guideline: Guideline, facts: Facts) -> Scenario | _Fork | None:
-    """Split one open question at a time. None if no patient can have these facts."""
-    found = scenario_or_question(guideline, facts)
-    if isinstance(found, Scenario):
-        return found if _possible(guideline.impossible, facts) else None
-    yes, no = (_explore(guideline, branch) for branch in found.branches(facts))
-    if yes is None or no is None or yes is no:
-        return no if yes is None else yes
-    return _Fork(found, yes, no)
-
-
-def _possible(rules: Sequence[Impossible], facts: Facts) -> bool:
-    """Whether some way of filling in the unknowns breaks no rule."""
-    open_rules, question = [], None
-    for rule in rules:
-        answer = rule.when.test(facts)
-        if answer is True:
-            return False
-        if answer is not False:
-            open_rules.append(rule)
-            question = answer
-    # "No" comes first, as it is the answer that mostly clears a rule.
-    return question is None or any(_possible(open_rules, one) for one in reversed(question.branches(facts)))
-
-
-def _leaves(node: Scenario | _Fork) -> Iterator[Scenario]:
-    if isinstance(node, Scenario):
-        yield node
-    else:
-        yield from _leaves(node.yes)
-        yield from _leaves(node.no)
+    moot = [
+        name for name in facts if (applies := accepted[name].applies) is not ALWAYS and applies.test(facts) is False
+    ]
+    return Facts({name: value for name, value in facts.items() if name not in moot}) if moot else facts

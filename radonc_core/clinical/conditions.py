@@ -115,26 +115,26 @@ class Exceeds(Question):
     def __init__(self, feature: Feature, threshold: float, *, inclusive: bool, whole: bool) -> None:
         self.feature, self.threshold, self.inclusive = feature, threshold, inclusive
         # Neighbouring numbers on either side of the cut keep every range closed.
-        self._first_yes: float
+        self.first_yes: float
         self._last_no: float
         if whole:
-            self._first_yes = math.ceil(threshold) if inclusive else math.floor(threshold) + 1
-            self._last_no = self._first_yes - 1
+            self.first_yes = math.ceil(threshold) if inclusive else math.floor(threshold) + 1
+            self._last_no = self.first_yes - 1
         else:
-            self._first_yes = threshold if inclusive else math.nextafter(threshold, math.inf)
-            self._last_no = math.nextafter(self._first_yes, -math.inf)
+            self.first_yes = threshold if inclusive else math.nextafter(threshold, math.inf)
+            self._last_no = math.nextafter(self.first_yes, -math.inf)
 
     def accepts(self, value: Exact) -> bool:
-        return float(value) >= self._first_yes
+        return float(value) >= self.first_yes
 
     def split(self, value: frozenset[Exact] | Range) -> tuple[Value | None, Value | None]:
         if not isinstance(value, Range):
             return super().split(value)
-        if value.min >= self._first_yes:
+        if value.min >= self.first_yes:
             return value, None
-        if value.max < self._first_yes:
+        if value.max < self.first_yes:
             return None, value
-        return from_to(self._first_yes, value.max), from_to(value.min, self._last_no)
+        return from_to(self.first_yes, value.max), from_to(value.min, self._last_no)
 
     def __repr__(self) -> str:
         return f"{self.feature.name} {'>=' if self.inclusive else '>'} {self.threshold:g}"

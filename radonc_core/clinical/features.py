@@ -19,6 +19,7 @@ Labels: TypeAlias = str | Sequence[str]
 """What a chart calls a feature: its usual name, then any others."""
 Synonyms: TypeAlias = Mapping[Any, str]
 """Another way in which a chart may write each value."""
+_ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class Feature(ABC):
@@ -63,7 +64,7 @@ class Feature(ABC):
 
     def read(self, raw: object) -> Value:
         """An exact value, a list, or `{"min", "max"}`, checked and in its one stored form."""
-        if isinstance(raw, str | int | float) and len(exact := self._read_one(raw)) == 1:
+        if isinstance(raw, (str, int, float)) and len(exact := self._read_one(raw)) == 1:
             return exact[0]
         if isinstance(raw, Range):
             return self._read_range(raw.min, raw.max)
@@ -307,8 +308,7 @@ def read_number(raw: object) -> float | None:
 
 
 def read_yes_no(raw: object) -> bool | None:
-    answers = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-    return answers.get(str(raw).strip().lower())
+    return raw if isinstance(raw, bool) else _ANSWERS.get(str(raw).strip().lower())
 
 
 def _weights(typical: Typical) -> dict[Exact, float]:

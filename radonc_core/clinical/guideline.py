@@ -112,12 +112,16 @@ class Guideline:
             for option in (*group.options, *self.allowances):
                 yield from option.conditions()
 
-    def patient_conditions(self) -> Iterator[Condition]:
+    def verdict_conditions(self) -> Iterator[Condition]:
+        """The conditions on a patient that can change a verdict."""
         yield from self.deciding_conditions()
         yield from (group.incurable for group in self.groups)
-        yield from (feature.applies for feature in self.features)
         yield from (ruling.when for ruling in self.rulings)
         yield from (rule.when for rule in self.impossible)
+
+    def _patient_conditions(self) -> Iterator[Condition]:
+        yield from self.verdict_conditions()
+        yield from (feature.applies for feature in self.features)
         yield from self.implausible
 
     def _faults(self) -> Iterator[str]:
@@ -127,7 +131,7 @@ class Guideline:
         for declared in (names, [feature.name for feature in self.features]):
             yield from (f"{name} is declared twice" for name in declared if declared.count(name) > 1)
         yield from (f"group {group.name} has no options" for group in self.groups if not group.options)
-        for condition in self.patient_conditions():
+        for condition in self._patient_conditions():
             for feature in itertools.chain.from_iterable(used.inputs for used in condition.features()):
                 if feature.name not in self.accepted:
                     yield f"a rule reads {feature.name}, which is not among `features`"

@@ -48,7 +48,7 @@ def _blocks(guideline: Guideline) -> Iterator[str]:
         yield "A chart is refused where its facts contradict each other:"
         yield _list(f"{_capital(describe(rule.when))}: {rule.reason}." for rule in guideline.impossible)
 
-    if named := [term for condition in guideline.patient_conditions() for term in terms(condition)]:
+    if named := [term for condition in guideline.verdict_conditions() for term in terms(condition)]:
         yield "## Terms"
         yield _list(f"*{term.name}*: {describe(term.part)}." for term in named)
 
@@ -95,7 +95,9 @@ def _option(option: Option) -> str:
     if option.borrowed:
         surgical = all(regimen.modality == "surgery" for regimen in option.regimens)
         hormones = f" ({_term(option.hormone_months, _hormones)})" if option.hormone_months else ""
-        what = "surgery" if surgical else "every curative option of the other groups but surgery, whatever its own 'if'"
+        what = (
+            "surgery" if surgical else "any non-surgical curative option of the groups below, whomever it is for there"
+        )
         return f"{rank}: {what}{hormones}."
     details = [] if option.intents == ("none",) else ["/".join(option.intents)]
     if option.chemo is not NO:
@@ -108,7 +110,7 @@ def _option(option: Option) -> str:
     text = f"{rank}: {', or '.join(regimen.name for regimen in option.regimens)}"
     text += f" ({'; '.join(details)})." if details else "."
     if isinstance(option.preferred, Not) and option.preferred.part is not NEVER:
-        text += f" Only acceptable if {describe(option.preferred.part)}."
+        text += f" Drops to acceptable if {describe(option.preferred.part)}."
     return text
 
 
@@ -122,6 +124,8 @@ def _hormones(months: Span) -> str:
     least, most = ends(months)
     if most != INDEFINITE:
         return f"hormones for {span_words(months)} months"
+    if not least:
+        return "hormones optional"
     return "hormones without end" if least == most else f"hormones for {least:g} months or more"
 
 

@@ -38,7 +38,13 @@ def _words(condition: Condition, *, negated: bool, within: str | None) -> str:
         case AtLeast():
             return _interval(condition, negated) or _joined(condition, negated, within)
         case Flag():
-            return f"{_label(condition)} is {condition.words(not negated, reworded=True)}"
+            # "Not positive" is true of a patient to whom the flag does not apply, and "negative" is not.
+            finding = condition.synonyms.get(True)
+            return (
+                f"{_label(condition)} is {'not ' * negated}{finding}"
+                if finding
+                else f"{'not ' * negated}{_label(condition)}"
+            )
         case IsIn():
             return _membership(condition, negated)
         case Exceeds():

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from radonc_core.clinical.conditions import Exceeds
+from radonc_core.clinical.conditions import Condition, Exceeds
 from radonc_core.clinical.features import Feature, Number
+from radonc_core.clinical.forks import explore
 from radonc_core.clinical.guideline import Guideline
-from radonc_core.clinical.scenario import Scenario, scenario_or_question
+from radonc_core.clinical.scenario import Scenario
 from radonc_core.clinical.values import Exact, Facts, Value
 
 _FEW_VALUES = 12
@@ -26,8 +27,8 @@ def neighbours(guideline: Guideline, facts: Facts, feature: Feature, values: Ite
         changed = facts.supposing(feature.name, value)
         if (
             all(one.applies.test(changed) is one.applies.test(facts) for one in _dependants(guideline, feature))
-            and not any(condition.test(changed) is True for condition in guideline.incoherent)
-            and isinstance(scenario := scenario_or_question(guideline, changed), Scenario)
+            and not any(condition.test(changed) is True for condition in _coherence(guideline, feature))
+            and isinstance(scenario := explore(guideline, changed), Scenario)
         ):
             yield Neighbour(changed, scenario)
 
@@ -39,7 +40,7 @@ def telling_values(guideline: Guideline, feature: Feature) -> list[Exact]:
         question
         for condition in guideline.deciding_conditions()
         for question in condition.questions()
-        if any(one.name == feature.name for one in question.feature.inputs)
+        if _reads(question, feature)
     ]
     # Fitness for chemotherapy bears on every option that has any, though no condition need name it.
     if not asked and feature.name != "chemo_fit":
@@ -56,4 +57,13 @@ def telling_values(guideline: Guideline, feature: Feature) -> list[Exact]:
 
 @cache
 def _dependants(guideline: Guideline, feature: Feature) -> list[Feature]:
-    return [one for one in guideline.features if any(read.name == feature.name for read in one.applies.features())]
+    return [one for one in guideline.features if _reads(one.applies, feature)]
+
+
+@cache
+def _coherence(guideline: Guideline, feature: Feature) -> list[Condition]:
+    return [condition for condition in guideline.incoherent if _reads(condition, feature)]
+
+
+def _reads(condition: Condition, feature: Feature) -> bool:
+    return any(one.name == feature.name for used in condition.features() for one in used.inputs)

@@ -42,16 +42,16 @@ def staged_before(row: Record, edition: int) -> bool:
 def m_stage(row: Record, *, metastatic: Sequence[str] = (), clinical: bool = False) -> str | None:
     """`M0`, `M1` or `MX`, or None where the columns are blank or disagree.
 
-    Of the stage groups only the `metastatic` ones mean M1, as stage IV is not always so. With `clinical`, the
-    clinical M counts too.
+    A stage group never gives M1, as stage IV is not always so, but the `metastatic` ones rule out M0. With
+    `clinical`, the clinical M counts too.
     """
     pathologic = (category(row, PATHOLOGIC_M) or "")[:2]
     # Pathology may find what the work-up missed.
     said = {pathologic, (category(row, "clinical_M") or "")[:2] if clinical and pathologic != "M1" else ""}
     stage = (row.text("ajcc_pathologic_tumor_stage") or "").upper().removeprefix("STAGE ")
-    if stage in metastatic:
-        said.add("M1")
-    elif re.fullmatch(r"I{1,3}[A-C]?", stage) and said & {"M0", "M1", "MX"} != {"MX"}:
+    if stage in metastatic and "M1" not in said:
+        return None
+    if re.fullmatch(r"I{1,3}[A-C]?", stage) and said & {"M0", "M1", "MX"} != {"MX"}:
         said.add("M0")
     if {"M0", "M1"} <= said:
         return None

@@ -72,7 +72,9 @@ ALONE = Regimen(
     [Schedule((60, 64), per_fraction=2), Schedule((50, 55), 20), Schedule(50, 16)],
     source="RCR",
 )
-POSTOP = Regimen("postoperative radiotherapy", "ebrt", [Schedule((45, 50.4), per_fraction=1.8)], source="INT 0116")
+POSTOP = Regimen(
+    "postoperative radiotherapy", "ebrt", [Schedule((45, 50.4), per_fraction=(1.8, 2))], source="INT 0116; Xiao 2003"
+)
 PALLIATIVE = (
     Regimen(
         "palliative esophageal radiotherapy",
@@ -201,7 +203,8 @@ GUIDELINE = Guideline(
         "T1a, `surgery` is endoscopic. Since ESOPEC, perioperative chemotherapy comes first for adenocarcinoma.",
         "Disputed: 60 Gy is customary for squamous cancer in East Asia. Outside the cervical esophagus it is wrong "
         "tier here, and not unsafe.",
-        "Our reading: neoadjuvant chemotherapy is a triplet, so a patient who is unfit for a radiosensitiser is not "
+        "Our readings: postoperative radiotherapy may be at 2 Gy a fraction, as 50 Gy in 25 is usual practice. "
+        "Neoadjuvant chemotherapy is a triplet, so a patient who is unfit for a radiosensitiser is not "
         "offered it.",
     ],
 )
