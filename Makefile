@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests keep their own SGLang, so that running them does not change which backend `make run` takes.
 TEST_CACHE := $(CURDIR)/.venv/cache
 
-.PHONY: run test test-fast lint
+.PHONY: run test test-fast lint docs
 
 # A little shorter than the preset, for a first try.
 run: .venv/train.done
@@ -23,6 +23,10 @@ lint: .venv/dev.done
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/dev.done
+	for site in $(notdir $(patsubst %/guideline.py,%,$(wildcard sites/radonc_sites/*/guideline.py))); do \
+		$(BIN)/radonc guideline $$site > docs/sites/$$site.md; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -8,14 +8,13 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from delivered import as_plan, concurrent_chemo, first_courses
-from tables import print_table
-
 import radonc_core
+from delivered import as_plan, concurrent_chemo, first_courses
 from radonc_core import Assessment, CohortCase, Plan, Record, VerdictKind
 from radonc_core.data.tcga.tables import read_table
 from radonc_core.scoring.assess import assess
 from radonc_verifiers.graded import Graded
+from tables import print_table
 
 VERIFIER = Graded()
 

@@ -22,9 +22,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from tables import print_table
-
 import radonc_core
+from tables import print_table
 
 COMPLETIONS = 100_000
 SAMPLES_A_CASE = 8

@@ -6,9 +6,8 @@ import logging
 import sys
 from collections import Counter
 
-from tables import print_table
-
 import radonc_core
+from tables import print_table
 
 FITNESS = ["ecog", "chemo_fit", "operable"]
 

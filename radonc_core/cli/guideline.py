@@ -1,3 +1,4 @@
+import sys
 from typing import Annotated
 
 import typer
@@ -8,4 +9,6 @@ def guideline(site: Annotated[str, typer.Argument(metavar="SITE", help="A diseas
     from radonc_core.clinical.page import page
     from radonc_core.sites import create_sites
 
-    print("\n".join(page(one.guideline) for one in create_sites(site, {}).values()), end="")
+    text = "\n".join(page(one.guideline) for one in create_sites(site, {}).values())
+    # Markdown is UTF-8 whatever the console's encoding, which may lack the signs of comparison.
+    sys.stdout.buffer.write(text.encode())

@@ -37,10 +37,10 @@ def _overdose(plan: Plan, scenario: Scenario) -> str | None:
 @cache
 def _ceiling(guideline: Guideline, offered: frozenset[Regimen], modality: str, index: int, continuous: bool) -> float:
     """The highest listed dose of this modality and phase or, where the site lists none, of any."""
+    counted = (offer for offer in guideline.listed if offer.regimen in offered or not offer.regimen.restricted)
     doses = [
         ((offer.modality, place) == (modality, index), phase.effect(ORGAN_ALPHA_BETA))
-        for offer in guideline.listed
-        if offer.regimen in offered or not offer.regimen.restricted
+        for offer in {(offer.modality, offer.schedule, offer.boost): offer for offer in counted}.values()
         for course in offer.courses()
         for place, phase in enumerate(course)
         if phase.continuous == continuous

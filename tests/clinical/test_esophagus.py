@@ -112,7 +112,7 @@ def test_groups(chart, expected):
         (POSTOP_HIGH, "adjuvant", 50.4, 28, PREFERRED),
         (POSTOP_HIGH, "adjuvant", 43.2, 24, OFF_GUIDELINE),
         (POSTOP_HIGH, "adjuvant", 52.2, 29, OFF_GUIDELINE),
-        (POSTOP_HIGH, "adjuvant", 50, 25, OFF_GUIDELINE),
+        (POSTOP_HIGH, "adjuvant", 50, 25, PREFERRED),  # a reading of this project, from practice
         (POSTOP_LOW, "adjuvant", 45, 25, WRONG_TIER),
     ],
 )

@@ -20,7 +20,7 @@ def rows(done):
 def test_a_cases_line_with_a_plan_added_can_be_scored(cli):
     cases = rows(cli("cases", "--site", "cervix", "--split", "val", "--json", "data.size=120"))
     assert len(cases) == 12
-    assert list(cases[0]) == ["id", "site", "split", "group", "features", "assumed", "prompt", "reference"]
+    assert list(cases[0]) == ["id", "site", "split", "origin", "group", "features", "assumed", "prompt", "reference"]
     lines = "".join(json.dumps(case | {"plan": {"modality": "observation"}}) + "\n" for case in cases)
     results = rows(cli("score", "-", "--json", stdin=lines))
     assert {"id", "verdict", "reward", "group", "critical", "missing", "fields"} <= results[0].keys()
@@ -62,7 +62,7 @@ def test_bad_records_are_listed_and_the_rest_are_scored(cli):
         (GOOD | {"plan": radiotherapy | {"dose": 45}}, "Did you mean 'dose_gy'"),
         (GOOD | {"plan": {"modality": "surgry"}}, "Did you mean 'surgery'"),
         (GOOD | {"completion": "text"}, "not both"),
-        (GOOD | {"site": None}, "pass --site"),
+        (GOOD | {"site": None}, "with --site"),
         (GOOD | {"site": "cervx"}, "Did you mean 'cervix'"),
         (GOOD | {"features": {"psa": 4}}, "cervix has no feature 'psa'"),
         (GOOD | {"features": {"age": float("inf")}}, "age cannot be inf"),
@@ -106,7 +106,7 @@ def test_users_text_stays_text(cli):
         ("run --site cervix warm_start=nowhere", "not a model's folder"),
         ("run --site cervix --backend hf backend.url=http://127.0.0.1:1", "no setting 'backend.url'"),
         ("run --site cervix --backend hf --data missing", "no file or folder missing"),
-        ("run --site cervix --backend hf --data .", "no TCGA Biotab patient table for cervix"),
+        ("run --site cervix --backend hf --data .", "no TCGA patient table"),
         ("run --site cervix --backend hf data.size=1", "split is empty"),
         ("run --site cervix --config missing.yaml", "Cannot read missing.yaml"),
         ("score missing", "Cannot read missing"),

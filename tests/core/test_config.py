@@ -45,13 +45,14 @@ def test_the_examples_are_valid(example):
 
 def test_a_saved_config_reads_back_with_its_text_as_text():
     config = load(None, "prompt.template=Cost: ${chart}", data="/data/${HOME}/x", model="1e3")
-    assert (config.data.source, config.model.name) == ("/data/${HOME}/x", "1e3")
+    assert (config.data.source, config.model.name) == (("/data/${HOME}/x",), "1e3")
     assert load(to_yaml(config)) == config
 
 
 def test_the_prompt_template_is_a_setting():
     (case,) = radonc_core.load_cases("cervix", overrides=["data.size=1", "prompt.template={site}: {chart}"])
-    assert case.prompt.startswith("cervical cancer: Age: ")
+    assert case.prompt.startswith("cervical cancer: ")
+    assert "<modality>" not in case.prompt
 
 
 @pytest.mark.parametrize(

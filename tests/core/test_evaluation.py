@@ -1,6 +1,7 @@
 import itertools
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -51,4 +52,59 @@ def test_no_reference_beats_the_best_constant_plan(task):
         return evaluate("constant", task, items, [completion] * len(items)).reward.mean
 
     one_per_group = {item.group: task.reference(item) for item in items}
-    assert 0.7 > reward(task.best_constant(items)) >= max(map(reward, one_per_group.values()))
+    assert 0.7 > reward(*{*task.constant_answers(items)}) >= max(map(reward, one_per_group.values()))
+
+
+def task_of(site, *overrides, **options):
+    cohort, pairs = (radonc_core.load_cases(site, split=split, overrides=overrides) for split in (None, "boundary"))
+    return GuidelineTask(cohort, Graded(), {}, boundary=pairs, **options)
+
+
+@pytest.mark.parametrize(("even_groups", "share"), [(True, 1 / 2), (False, 1 / 10)])
+def test_training_draws_groups_evenly_however_rare(even_groups, share):
+    cohort = radonc_core.load_cases("cervix", split="train")
+    common, rare = ([case for case in cohort if case.group == group] for group in ("early", "metastatic"))
+    lopsided = GuidelineTask(replace(cohort, cases=[*common[:45], *rare[:5]]), Graded(), {}, even_groups=even_groups)
+    seen = list(itertools.islice(lopsided.stream(0), 100))
+    assert sum(item.group == "metastatic" for item in seen) == 100 * share
+    assert len({item.id for item in seen}) == 50
+
+
+def test_concordance_is_also_averaged_over_groups(task):
+    low, high = ([item for item in task.items("test") if item.group == group] for group in ("postop_low", "metastatic"))
+    items = [*low[:9], high[0]]
+    answers = [task.reference(item) for item in low[:9]] + ["no plan"]
+    metrics = evaluate("stage", task, items, answers).metrics
+    assert (metrics["concordant"], metrics["group_concordant"]) == (0.9, 0.5)
+
+
+def test_a_pair_is_right_only_if_both_patients_are():
+    task = task_of("rectum", "data.size=60", "data.pairs=12")
+    items = task.probes()["boundary"]
+    right = [task.reference(item) for item in items]
+
+    def accuracy(answers):
+        metrics = evaluate("stage", task, items, answers).metrics
+        return [metrics[f"{kind}_pairs"] for kind in ("decisive", "preference", "irrelevant")]
+
+    assert accuracy(right) == [1, 1, 1]
+    assert accuracy(["no plan", *right[1:]]) == [0.75, 1, 1]
+    assert accuracy([answer for answer in right[::2] for _ in "ab"]) == [0, 0, 1]
+
+
+def test_several_sites_are_one_task_with_a_constant_each():
+    task = task_of("rectum, glioblastoma", "data.size=60", "data.pairs=3")
+    items = task.items("test")
+    evaluation = evaluate("constant", task, items, task.constant_answers(items))
+    assert {site: part["n"] for site, part in evaluation.strata["site"].items()} == {"glioblastoma": 18, "rectum": 18}
+    assert len({item.group for item in items}) == 4 + 6
+    assert len({*evaluation.completions}) == 2
+
+
+def test_one_reward_function_serves_several_sites():
+    cases = radonc_core.load_cases("lung,rectum", overrides=["data.size=9"])
+    columns = {name: [getattr(case, name) for case in cases] for name in ("features", "site")}
+    reward, answers = radonc_core.reward_function("all"), [case.reference for case in cases]
+    assert reward(completions=answers, **columns) == [1] * 18
+    with pytest.raises(radonc_core.InputError, match="needs its `site`"):
+        reward(completions=answers, features=columns["features"])

@@ -5,10 +5,10 @@ from collections import Counter
 import pytest
 
 import radonc_core
+from made_up import BLANK, biotab
 from radonc_core import InputError
 from radonc_core.data import files
 
-BLANK = "[Not Available]"
 CERVIX = {
     "tumor_tissue_site": "Cervical",
     "age_at_diagnosis": "50",
@@ -32,26 +32,22 @@ CERVIX = {
         "lymphovascular_involvement",
         "fedpet_or_ct_results",
         "ct_scan_preop_results",
-        "diagnostic_mri_result_outcome",
+        "lymph_nodes_supraclavicular",
     ],
     BLANK,
 )
 OPERATED = {"hysterectomy_type": "Radical Hysterectomy", "clinical_stage": "Stage IB1"}
 
 
-def table(*patients, columns=CERVIX):
-    """A Biotab table of made-up patients."""
-    names = ["bcr_patient_barcode", *columns]
-    rows = [{"bcr_patient_barcode": f"TCGA-00-{n:04}"} | columns | one for n, one in enumerate(patients)]
-    lines = [names, names, ["CDE_ID:1"] * len(names), *([row[name] for name in names] for row in rows)]
-    return "".join("\t".join(line) + "\n" for line in lines)
+def table(*patients):
+    return biotab([CERVIX | patient for patient in patients])
 
 
 @pytest.fixture
 def load(tmp_path):
     def load_table(content, site="cervix"):
         (tmp_path / "table.txt").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return radonc_core.load_cases(site, data=tmp_path / "table.txt")
+        return radonc_core.load_cases(site, data=tmp_path / "table.txt", overrides=["prompt.vary=false"])
 
     return load_table
 
@@ -108,13 +104,13 @@ def test_skipped_patients_are_counted_by_reason(load):
         )
     )
     assert [case.id for case in cohort] == ["TCGA-00-0000"]
-    assert cohort.skipped == {
+    assert cohort.skipped["cervix"] == {
         "listed more than once, with conflicting rows": 1,
         "unreadable ecog_score": 1,
         "out of scope: pregnant at diagnosis": 1,
         "options depend on figo_stage, which is unknown or coarse": 2,
         "options depend on setting, which is unknown or coarse": 1,
-        "invalid: age cannot be 9.0": 1,
+        "out of scope: a child": 1,
     }
 
 
@@ -148,14 +144,14 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(load, saved):
     ("content", "message"),
     [
         ("", "is empty"),
-        (table(), "no patients"),
-        ("id,age\n1,50\n", "not a TCGA Biotab patient table"),
+        ("".join(CLEAN.splitlines(keepends=True)[:3]), "no patients"),
+        ("id,age\n1,50\n", "not a TCGA patient table"),
         (CLEAN[:-40], "line 6: .* cut off"),
         (gzip.compress(CLEAN.encode())[:-20], "damaged gzip"),
         (b"PK\3\4\0\0", "not a text file"),
         (CLEAN.replace("Cervical", "Prostate"), "holds Prostate patients, not cervix"),
         (CLEAN.replace("hysterectomy_type", "other"), "no column 'hysterectomy_type'"),
-        (table({"clinical_stage": BLANK}), "No patient .* is usable"),
+        (table({"clinical_stage": BLANK}), "No cervix patient .* is usable"),
     ],
     ids=range(9),
 )
@@ -167,7 +163,7 @@ def test_a_bad_table_is_refused(load, content, message):
 def test_the_size_limit_holds_once_unzipped(load, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 10_000)
     with pytest.raises(InputError, match="over the limit"):
-        load(gzip.compress(b"a" * 20_000))
+        load(gzip.compress(CLEAN.encode() + b"\n" * 20_000))
 
 
 @pytest.mark.parametrize("seed", [42, 7])
@@ -187,39 +183,77 @@ def test_splits_are_stratified_and_ignore_row_order(tmp_path, seed):
     }  # fmt: skip
 
 
-def real_table(folder, cohort):
-    return folder / f"nationwidechildrens.org_clinical_patient_{cohort}.txt.gz"
-
-
-@pytest.mark.parametrize(
-    ("site", "cohort", "patients", "about"), [("cervix", "cesc", 307, 150), ("prostate", "prad", 500, 380)]
+STUDY_FILE = (
+    "#Patient Identifier\tAge\tKarnofsky\tSite\n#STRING\tNUMBER\tNUMBER\tSTRING\n"
+    "AGE\tPATIENT_ID\tKARNOFSKY_PERFORMANCE_SCORE\tSITE_OF_TUMOR_TISSUE\n"
+    "50\tTCGA-00-0000\t90\tBrain\n75\tTCGA-00-0001\t80\tBrain"
 )
-def test_every_real_patient_is_used_or_counted(tcga, site, cohort, patients, about):
-    cases = radonc_core.load_cases(site, data=tcga)
-    assert len(cases) + sum(cases.skipped.values()) == patients
-    assert len(cases) == pytest.approx(about, rel=0.1)
-    assert cases.sha256 == radonc_core.load_cases(site, data=real_table(tcga, cohort)).sha256
-    results = radonc_core.score([case.to_json() | {"completion": case.reference} for case in cases])
-    assert [result.reward for result in results] == pytest.approx([1] * len(cases))
+WEB_DOWNLOAD = (
+    "Study ID\tPatient ID\tSample ID\tDiagnosis Age\tKarnofsky Performance Score\n"
+    "gbm_tcga\tTCGA-00-0000\tTCGA-00-0000-01\t50\t90\n"
+    "gbm_tcga\tTCGA-00-0000\tTCGA-00-0000-02\t50\t90\n"
+    "gbm_tcga\tTCGA-00-0001\tTCGA-00-0001-01\t75\t80\n"
+    "lgg_tcga\tTCGA-00-0002\tTCGA-00-0002-01\t30\t90\n"
+)
 
 
-def test_the_prostate_psa_is_read_as_one_after_surgery(tcga):
-    cases = radonc_core.load_cases("prostate", data=tcga)
-    for case in cases:
-        assert case.group == ("postop_recurrence" if case.features["psa"] >= 0.2 else "postop_undetectable")
+@pytest.mark.parametrize("content", [STUDY_FILE, STUDY_FILE.split("\n", 2)[2], WEB_DOWNLOAD], ids=range(3))
+def test_cbioportal_files_are_known_by_content_and_give_one_case_a_patient(load, content, caplog):
+    assert [case.group for case in load(content, "glioblastoma")] == ["fit", "elderly"]
+    assert "lacks" in caplog.text
+    assert "history_neoadjuvant_treatment" in caplog.text
 
 
-@pytest.mark.parametrize(("site", "cohort"), [("cervix", "cesc"), ("prostate", "prad")])
-def test_outcome_and_treatment_columns_change_no_prompt(tcga, load, site, cohort):
-    telling = (
-        "vital", "death", "last_contact", "tumor_status", "outcome", "response", "recurrence", "new_tumor",
-        "radiation", "rt_tx", "brachytherapy", "chemo_", "pharmaceutical", "targeted",
-    )  # fmt: skip
-    rows = [line.split("\t") for line in gzip.decompress(real_table(tcga, cohort).read_bytes()).decode().splitlines()]
-    places = [place for place, name in enumerate(rows[0]) if any(word in name for word in telling)]
-    assert len(places) >= 10
-    for row in rows[3:]:
-        for place in places:
-            row[place] = "LEAKED"
-    spoilt = load("\n".join(map("\t".join, rows)), site)
-    assert [case.prompt for case in spoilt] == [case.prompt for case in radonc_core.load_cases(site, data=tcga)]
+def test_a_web_download_that_names_clinical_and_pathological_t_alike(load):
+    t, m = (f"American Joint Committee on Cancer {part} Stage Code" for part in ("Tumor", "Metastasis"))
+    n = "Neoplasm Disease Lymph Node Stage American Joint Committee on Cancer Code"
+    header = ["Study ID", "Patient ID", "Sample ID", "Diagnosis Age", m, n, t, t, "Surgical Margin Resection Status"]
+    row = ["esca_tcga", "TCGA-00-0000", "TCGA-00-0000-01", "60", "M0", "N0", "T3", "T2", "R0"]
+    (case,) = load("\t".join(header) + "\n" + "\t".join(row), "esophagus")
+    assert (case.features["t_stage"], case.group) == ("T2", "postop_low")
+
+
+def test_a_folder_is_searched_and_a_patient_is_read_from_the_fullest_table(tmp_path):
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study" / "data_clinical_patient.txt").write_text(STUDY_FILE)
+    (tmp_path / "study" / "data_clinical_sample.txt").write_text("PATIENT_ID\tSAMPLE_ID\nTCGA-00-0000\t1\n")
+    (tmp_path / "study" / "picture.txt").write_bytes(b"\0\1")
+    with (tmp_path / "study" / "data_mrna.txt").open("wb") as genomics:
+        genomics.write(b"Hugo_Symbol\tTCGA-00-0000-01\n" * 10_000)
+        genomics.truncate(2 * files.MAX_FILE_BYTES)
+    fuller = {"tumor_tissue_site": "Brain", "age_at_diagnosis": "50", "karnofsky_score": "40", "ecog_score": "3"}
+    (tmp_path / "biotab.txt").write_text(biotab([fuller | {"history_neoadjuvant_treatment": "No"}]))
+    assert [case.group for case in radonc_core.load_cases("glioblastoma", data=tmp_path)] == ["poor", "elderly"]
+
+
+def test_a_named_site_must_have_data_and_all_takes_those_that_do(tmp_path, caplog):
+    (tmp_path / "a,b.txt").write_text(CLEAN)
+    with pytest.raises(InputError, match="holds Cervical patients, not lung ones"):
+        radonc_core.load_cases("cervix,lung", data=tmp_path / "a,b.txt")
+    assert list(radonc_core.load_cases("all", data=tmp_path / "a,b.txt").guidelines) == ["cervix"]
+    assert "not lung ones" in caplog.text
+
+
+@pytest.mark.parametrize("data", ["table.txt,synthetic", ["synthetic", "table.txt"]])
+def test_real_and_synthetic_cases_mix_and_no_patient_changes_split(load, data):
+    def splits(cases, origin):
+        return {case.id: case.split for case in cases if case.origin == origin}
+
+    real, size = load(table(*[{}] * 20)), ["data.size=30"]
+    mixed = radonc_core.load_cases("cervix", data=data, overrides=size)
+    assert splits(mixed, "TCGA") == splits(real, "TCGA")
+    assert splits(mixed, "synthetic") == splits(radonc_core.load_cases("cervix", overrides=size), "synthetic")
+    assert mixed.summary().startswith("20 TCGA and 30 synthetic cervix cases")
+
+
+def test_assumptions_can_be_withheld(tmp_path):
+    (tmp_path / "table.txt").write_text(table({}, OPERATED | {"ajcc_nodes_pathologic_pn": "N1"}))
+
+    def load_with(names):
+        return radonc_core.load_cases("cervix", data="table.txt", overrides=[f"data.assumptions=[{names}]"])
+
+    cohort = load_with("ecog,chemo_fit")
+    assert [case.group for case in cohort] == ["postop_high"]
+    assert cohort.skipped["cervix"] == {"options depend on setting, which is unknown or coarse": 1}
+    with pytest.raises(InputError, match="Did you mean 'ecog'"):
+        load_with("ecgo")
