@@ -7,7 +7,8 @@ TEST_RESULT = {True: "positive", False: "negative"}
 """Synonyms for a flag's yes and no."""
 
 age = Number("age", ["Age", "Age in years"], 18, 120, whole=True, typical=range(40, 86))
-ecog = Number("ecog", ["ECOG", "ECOG performance status"], 0, 4, whole=True, typical={0: 45, 1: 35, 2: 14, 3: 5, 4: 1})
+# ECOG 3 and 4 turn up far less often than this, as such a patient must also be unfit.
+ecog = Number("ecog", ["ECOG", "ECOG performance status"], 0, 4, whole=True, typical={0: 45, 1: 35, 2: 14, 3: 15, 4: 5})
 setting = Choice(
     "setting",
     ["Setting", "Treatment setting"],

@@ -349,6 +349,8 @@ GUIDELINE = Guideline(
         (age >= 70) & (life_expectancy > 17),
         (age >= 80) & (life_expectancy > 10),
         m1 & (life_expectancy > 8),
+        m0 & (ecog < 2) & (age < 70) & (life_expectancy < 10),
+        m0 & (life_expectancy <= 5) & (operable | ((ecog < 2) & (age < 80))),
     ],
     notes=[
         "The six localised groups use the risk thresholds of 2020, with the clinical T stage and the biopsy grade. "
