@@ -15,11 +15,17 @@ TEMPLATE = (
     "{% if add_generation_prompt %}<|assistant|>{% endif %}"
 )
 SPECIAL = ["<|endoftext|>", "<|user|>", "<|assistant|>", "<|end|>"]
+CHART_WORDS = (
+    "Plan treatment for this cervical cancer patient Reason one step line then give the tags that apply modality ebrt "
+    "brachytherapy surgery systemic observation intent definitive adjuvant palliative dose fractions concurrent chemo "
+    "boost nodal stage nodes margin invasion group Prefer pelvic radiotherapy"
+)
 
 
 def build(folder, architecture, **config):
-    cases = radonc_core.load_cases("cervix", overrides=["data.size=30"])
-    texts = [text for case in cases for text in (case.prompt, case.reference)] + [*COLOURS, *COLOURS.values()] * 20
+    # Fixed words, so that a change to the charts does not change the model that the toy task starts from.
+    texts = [*CHART_WORDS.split(), *COLOURS, *COLOURS.values()] * 20
+    texts += [f" {word}" for word in CHART_WORDS.split()] * 20
     bpe = Tokenizer(models.BPE())
     bpe.pre_tokenizer, bpe.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
     alphabet = pre_tokenizers.ByteLevel.alphabet()

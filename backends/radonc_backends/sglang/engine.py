@@ -38,6 +38,12 @@ class SGLangEngine(Engine):
             # This module registers operators that a CPU build of torch lacks. SGLang uses none of them.
             (packages / "torchvision" / "_meta_registrations.py").write_text("")
             (packages / "sgl_kernel.py").write_text(_NO_KERNELS)
+            # Its LoRA code asks for pinned memory, which such a build lacks too.
+            for name in ("layers.py", "backend/torch_backend.py"):
+                source = packages / "sglang" / "srt" / "lora" / name
+                source.write_text(
+                    source.read_text().replace("pin_memory=True", "pin_memory=False").replace(".pin_memory()", "")
+                )
         self._call([str(self.python), "-c", "import sglang, torchvision"], "import what it installed")
 
     def command(
