@@ -37,5 +37,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/dev.done: .venv/train.done
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[train,dev]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[train,deepspeed,tensorboard,wandb,dev]"
 	touch $@

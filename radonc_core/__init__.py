@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from radonc_core.contracts.algorithm import Algorithm
     from radonc_core.contracts.backend import InferenceBackend, Policy, Rollout, RolloutBackend, Sampling
     from radonc_core.contracts.environment import Environment
-    from radonc_core.contracts.plugin import PluginSettings
+    from radonc_core.contracts.plugin import Location, PluginSettings
     from radonc_core.contracts.site import Site, Skip
     from radonc_core.contracts.task import Item, Score, Task
     from radonc_core.contracts.verifier import Credit, FieldCredit, Verifier
@@ -32,7 +32,9 @@ if TYPE_CHECKING:
     from radonc_core.runs.context import Run
     from radonc_core.runs.evaluation import Estimate, Evaluation
     from radonc_core.runs.result import RunResult
-    from radonc_core.runs.runner import run
+    from radonc_core.runs.runner import evaluate, resume, run
+    from radonc_core.runs.steps import Steps
+    from radonc_core.runs.team import Team
     from radonc_core.scoring.assess import Assessment
     from radonc_core.scoring.audit import AuditRow, audit
     from radonc_core.scoring.library import reward_function, score
@@ -48,7 +50,7 @@ _MODULES = {
     "contracts.algorithm": ["Algorithm"],
     "contracts.backend": ["InferenceBackend", "Policy", "Rollout", "RolloutBackend", "Sampling"],
     "contracts.environment": ["Environment"],
-    "contracts.plugin": ["PluginSettings"],
+    "contracts.plugin": ["Location", "PluginSettings"],
     "contracts.site": ["Site", "Skip"],
     "contracts.task": ["Item", "Score", "Task"],
     "contracts.verifier": ["Credit", "FieldCredit", "Verifier"],
@@ -63,7 +65,9 @@ _MODULES = {
     "runs.context": ["Run"],
     "runs.evaluation": ["Estimate", "Evaluation"],
     "runs.result": ["RunResult"],
-    "runs.runner": ["run"],
+    "runs.runner": ["evaluate", "resume", "run"],
+    "runs.steps": ["Steps"],
+    "runs.team": ["Team"],
     "scoring.assess": ["Assessment"],
     "scoring.audit": ["AuditRow", "audit"],
     "scoring.library": ["reward_function", "score"],
@@ -84,6 +88,7 @@ __all__ = [
     "InferenceBackend",
     "InputError",
     "Item",
+    "Location",
     "Model",
     "Offer",
     "Pair",
@@ -105,15 +110,19 @@ __all__ = [
     "Score",
     "Site",
     "Skip",
+    "Steps",
     "Task",
+    "Team",
     "Verdict",
     "VerdictKind",
     "Verifier",
     "audit",
     "cache_folder",
+    "evaluate",
     "hookimpl",
     "load_cases",
     "plugins",
+    "resume",
     "reward_function",
     "run",
     "score",

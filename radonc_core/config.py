@@ -96,6 +96,12 @@ class EvalConfig(PluginSettings):
     verifiers: tuple[str, ...] = ("graded", "risk_aware")
 
 
+class CheckpointConfig(PluginSettings):
+    every_steps: int | None = Field(None, ge=1)
+    every_minutes: float | None = Field(10, gt=0)
+    keep: int = Field(2, ge=1)
+
+
 class PluginChoice(PluginSettings):
     """A plugin's name, beside settings that only the plugin can check."""
 
@@ -114,10 +120,14 @@ class RunConfig(PluginSettings):
     preset: str = "quick"
     site: str | None = None
     env: str | None = None
-    algo: str = "grpo"
+    algo: str | None = "grpo"
     warm_start: str | None = "sft"
     seed: int = Field(42, ge=0, lt=2**31)
+    nproc: int = Field(1, ge=1, le=4096)
+    zero: Literal[0, 2, 3] = 0
     out: str | None = None
+    track: tuple[str, ...] = ()
+    checkpoints: CheckpointConfig = CheckpointConfig()
     model: ModelConfig = ModelConfig()
     sites: dict[str, dict[str, Any]] = Field(default_factory=dict)
     data: DataConfig = DataConfig()
@@ -131,6 +141,11 @@ class RunConfig(PluginSettings):
     @classmethod
     def _joined(cls, site: object) -> object:
         return ",".join(map(str, site)) if isinstance(site, list | tuple) else site
+
+    @field_validator("track", mode="before")
+    @classmethod
+    def _parted(cls, track: object) -> object:
+        return [name.strip() for name in track.split(",")] if isinstance(track, str) else track
 
     @field_validator("format_version")
     @classmethod

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,6 +20,8 @@ from radonc_core.errors import InputError, shown, suggest
 Overrides: TypeAlias = Sequence[str] | Mapping[str, Any]
 """`["grpo.steps=5"]`, or `{"grpo.steps": 5}`."""
 
+log = logging.getLogger("radonc")
+
 _PRESETS = Path(__file__).parent / "presets"
 _MAX_CONFIG_CHARACTERS = 1_000_000
 # `backend: hf` is short for `backend: {name: hf}`.
@@ -30,7 +33,7 @@ def load_config(
 ) -> RunConfig:
     try:
         layers = [_read(Path(file))] if file is not None else []
-        layers += _override_layers(overrides)
+        layers += (typed := _override_layers(overrides))
         preset = preset or next((str(one["preset"]) for one in reversed(layers) if one.get("preset")), "quick")
         presets = sorted(path.stem for path in _PRESETS.glob("*.yaml"))
         if preset not in presets:
@@ -43,7 +46,11 @@ def load_config(
         values = _plain(OmegaConf.merge(*expanded), resolve=True)
     except (OmegaConfBaseException, yaml.YAMLError, TypeError) as error:
         raise InputError(f"The config cannot be put together: {_one_line(error)}") from None
-    return _validate(values)
+    config = _validate(values)
+    sections = {str(key).partition(".")[0] for layer in typed for key in layer}
+    for name in sorted(sections & config.algorithms.keys() - {config.algo, config.warm_start}):
+        log.warning("The settings of %s have no effect, as this run trains %s.", name, config.algo)
+    return config
 
 
 def to_yaml(config: RunConfig) -> str:

@@ -10,7 +10,17 @@ import pluggy
 if TYPE_CHECKING:
     import typer
 
-    from radonc_core import Algorithm, Environment, Evaluation, InferenceBackend, Run, RunResult, Site, Verifier
+    from radonc_core import (
+        Algorithm,
+        Environment,
+        Evaluation,
+        InferenceBackend,
+        Run,
+        RunConfig,
+        RunResult,
+        Site,
+        Verifier,
+    )
 
 hookspec = pluggy.HookspecMarker("radonc")
 hookimpl = pluggy.HookimplMarker("radonc")
@@ -47,6 +57,11 @@ def radonc_command() -> typer.Typer | Callable[..., None] | None:
 
 
 @hookspec
+def radonc_configured(config: RunConfig) -> None:
+    """For a `radonc.observers` entry that `track` names: raise now, before anything slow, if it cannot work."""
+
+
+@hookspec
 def radonc_metrics_logged(run: Run, stage: str, step: int, metrics: Mapping[str, float]) -> None:
     """For a `radonc.observers` entry: a training step has ended."""
 
@@ -59,3 +74,8 @@ def radonc_evaluated(run: Run, evaluation: Evaluation) -> None:
 @hookspec
 def radonc_finished(run: Run, result: RunResult) -> None:
     """For a `radonc.observers` entry: the run has succeeded, and its folder is complete."""
+
+
+@hookspec
+def radonc_closed(run: Run) -> None:
+    """For a `radonc.observers` entry: the last call, however the run has ended."""

@@ -9,10 +9,11 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from radonc_core.cache import cache_folder
 from radonc_core.errors import InputError
 from radonc_core.tokenizer import ChatTokenizer
 
@@ -26,6 +27,8 @@ class Model:
     name: str
     wanted_device: str = "auto"
     wanted_precision: str = "auto"
+    lora_rank: int = 0
+    """The rank of the adapters that will be trained on it, for which an engine makes room."""
 
     def at(self, folder: Path | None) -> Model:
         """The weights in another folder, run the same way. None is this model itself."""
@@ -33,15 +36,24 @@ class Model:
 
     @cached_property
     def folder(self) -> Path:
-        local = Path(self.name).expanduser()
-        is_path = local.exists() or self.name.startswith((".", "/", "~")) or self.name.count("/") > 1
-        folder = local if is_path else _download(self.name)
+        folder = self._local or _cached(self.name) or _download(self.name)
         if fault := _fault(folder):
             raise InputError(
                 f"The model {self.name} cannot be used: {fault}. Give the hub name or the folder of a whole "
                 "Hugging Face model, with safetensors weights."
             )
         return folder.absolute()
+
+    def prepare(self) -> Path:
+        """Fetch a hub model into `cache_folder()`, where it is looked for first."""
+        if self._local is None:
+            _download(self.name, _own_cache())
+        return self.folder
+
+    @property
+    def _local(self) -> Path | None:
+        local = Path(self.name).expanduser()
+        return local if local.exists() or self.name.startswith((".", "/", "~")) or self.name.count("/") > 1 else None
 
     @cached_property
     def tokenizer(self) -> ChatTokenizer:
@@ -65,10 +77,22 @@ class Model:
     def _config(self) -> Any:
         from transformers import AutoConfig
 
+        # A dry run needs this file alone, and should not wait for the weights.
+        folder = self._local or _cached(self.name) or _download(self.name, files=["config.json"])
         try:
-            return AutoConfig.from_pretrained(self.folder).get_text_config()
+            return AutoConfig.from_pretrained(folder).get_text_config()
         except (OSError, ValueError) as error:
             raise InputError(f"The config.json of {self.name} does not load: {error}") from error
+
+    def skeleton(self) -> Any:
+        """The torch module with no weights in it, to count and measure."""
+        from accelerate import init_empty_weights
+        from transformers import AutoModelForCausalLM
+
+        with init_empty_weights():
+            module = AutoModelForCausalLM.from_config(self._config)
+        module.tie_weights()
+        return module
 
     @cached_property
     def device(self) -> str:
@@ -95,6 +119,18 @@ class Model:
             bf16 = self.device == "cuda" and utils.is_torch_bf16_gpu_available()
         return "bfloat16" if bf16 else "float32"
 
+    @property
+    def planned_device(self) -> str:
+        """As `device`, for the plan of a run that is meant for another machine."""
+        return self.device if self.wanted_device == "auto" else self.wanted_device
+
+    @property
+    def bytes_a_weight(self) -> int:
+        """On the planned device. A GPU that is not here is taken to have bfloat16."""
+        if self.wanted_device == "cuda" and self.wanted_precision == "auto":
+            return 2
+        return 2 if self.dtype == "bfloat16" else 4
+
     def load(self, dtype: str | None = None) -> Any:
         """A new torch module on the device, in `dtype` or else the model's own."""
         from transformers import AutoModelForCausalLM
@@ -112,17 +148,30 @@ class Model:
         return module.to(self.device)
 
 
-def _download(name: str) -> Path:
+def _own_cache() -> Path:
+    return cache_folder() / "models"
+
+
+def _snapshot(name: str, files: list[str], **options: Any) -> Path:
     from huggingface_hub import snapshot_download
+
+    return Path(snapshot_download(name, allow_patterns=files, ignore_patterns=["*/*"], **options))
+
+
+def _cached(name: str) -> Path | None:
+    for cache in (_own_cache(), None):
+        with suppress(OSError, ValueError):
+            if not _fault(folder := _snapshot(name, _FILES, cache_dir=cache, local_files_only=True)):
+                return folder
+    return None
+
+
+def _download(name: str, cache: Path | None = None, files: list[str] = _FILES) -> Path:
     from tqdm.auto import tqdm
 
-    fetch = partial(snapshot_download, name, allow_patterns=_FILES, ignore_patterns=["*/*"])
     try:
-        with suppress(OSError):  # not cached yet
-            if not _fault(cached := Path(fetch(local_files_only=True))):
-                return cached
         # A bar of our own choosing shows even where the libraries' many small ones are switched off.
-        return Path(fetch(tqdm_class=tqdm))
+        return _snapshot(name, files, cache_dir=cache, tqdm_class=tqdm if files is _FILES else None)
     except Exception as error:
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise InputError(

@@ -10,6 +10,9 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 
+# The models are tiny, and the tests run side by side.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 TESTS = Path(__file__).parent
 RADONC = str(Path(sys.executable).with_name("radonc"))
 

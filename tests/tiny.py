@@ -1,20 +1,15 @@
 """Real transformers models, small enough to train in seconds."""
 
 import json
+from pathlib import Path
 
 import torch
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+from safetensors.torch import load_file
 
 import radonc_core
 from outside.colours import COLOURS
+from radonc_backends.testing import build_tiny_model
 
-# As in many chat models, a turn ends with another token than `eos`, and padding is `eos`.
-TEMPLATE = (
-    "{% for message in messages %}<|{{ message.role }}|>{{ message.content }}<|end|>{% endfor %}"
-    "{% if add_generation_prompt %}<|assistant|>{% endif %}"
-)
-SPECIAL = ["<|endoftext|>", "<|user|>", "<|assistant|>", "<|end|>"]
 CHART_WORDS = (
     "Plan treatment for this cervical cancer patient Reason one step line then give the tags that apply modality ebrt "
     "brachytherapy surgery systemic observation intent definitive adjuvant palliative dose fractions concurrent chemo "
@@ -24,38 +19,50 @@ CHART_WORDS = (
 
 def build(folder, architecture, **config):
     # Fixed words, so that a change to the charts does not change the model that the toy task starts from.
-    texts = [*CHART_WORDS.split(), *COLOURS, *COLOURS.values()] * 20
-    texts += [f" {word}" for word in CHART_WORDS.split()] * 20
-    bpe = Tokenizer(models.BPE())
-    bpe.pre_tokenizer, bpe.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
-    alphabet = pre_tokenizers.ByteLevel.alphabet()
-    bpe.train_from_iterator(
-        texts, trainers.BpeTrainer(vocab_size=640, special_tokens=SPECIAL, initial_alphabet=alphabet)
-    )
-    tokenizer = PreTrainedTokenizerFast(
-        tokenizer_object=bpe, eos_token=SPECIAL[0], pad_token=SPECIAL[0], chat_template=TEMPLATE
-    )
-    tokenizer.save_pretrained(folder)
-    shape = {
-        "vocab_size": 640, "hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2,
-        "num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 1024,
-        "tie_word_embeddings": True, "initializer_range": 0.05, "bos_token_id": 0, "eos_token_id": 0,
-    }  # fmt: skip
-    torch.manual_seed(0)
-    AutoModelForCausalLM.from_config(AutoConfig.for_model(architecture, **shape | config)).save_pretrained(folder)
-    return folder
+    words = [*CHART_WORDS.split(), *COLOURS, *COLOURS.values(), *(f" {word}" for word in CHART_WORDS.split())]
+    return build_tiny_model(folder, architecture, words, **config)
 
 
-def train(model, settings=None, **arguments):
-    """A run of the toy task in float32."""
-    defaults = {
-        "model.precision": "fp32",
-        "eval.max_new_tokens": 8,
+def settings_for(algo, changes=None):
+    """Short stages of the toy task, in float32."""
+    on_policy = {"steps": 3, "prompts_per_step": 4, "learning_rate": 1e-3, "max_new_tokens": 8}
+    stages = {
         "sft": {"steps": 4, "batch_size": 16, "learning_rate": 1e-3},
-        "grpo": {"steps": 3, "prompts_per_step": 4, "learning_rate": 1e-3, "max_new_tokens": 8},
+        "grpo": on_policy,
+        "ppo": on_policy,
+        "prm": on_policy | {"scorer": "heuristic"},
+        "dpo": {"steps": 3, "batch_size": 8, "learning_rate": 1e-3, "max_new_tokens": 8},
     }
+    own = {f"{stage}.{key}": value for stage in ("sft", algo) for key, value in stages[stage].items()}
+    return {"model.precision": "fp32", "eval.max_new_tokens": 8} | own | (changes or {})
+
+
+def train(model, settings=None, *, algo="grpo", **arguments):
     arguments = {"env": "colours", "backend": "hf"} | arguments
-    return radonc_core.run(model=model, overrides=defaults | (settings or {}), **arguments)
+    return radonc_core.run(model=model, algo=algo, overrides=settings_for(algo, settings), **arguments)
+
+
+def command(model, settings=None, *, algo="grpo", backend="hf", out="run"):
+    """The same, as the program's arguments."""
+    overrides = [f"{key}={json.dumps(value)}" for key, value in settings_for(algo, settings).items()]
+    return [
+        "run",
+        "--env",
+        "colours",
+        "--model",
+        str(model),
+        "--algo",
+        algo,
+        "--backend",
+        backend,
+        "--out",
+        out,
+        *overrides,
+    ]
+
+
+def weights(folder):
+    return load_file(Path(folder, "model.safetensors"))
 
 
 def metrics(folder, stage):

@@ -1,30 +1,44 @@
-"""Supervised fine-tuning on the task's reference completions."""
+"""Supervised fine-tuning on the task's reference completions, by TRL's SFTTrainer."""
 
 from __future__ import annotations
 
+import itertools
+from functools import partial
 from pathlib import Path
 
-from pydantic import Field
+from radonc_algorithms.batched import BatchedAlgorithm, BatchedSettings
+from radonc_core import Algorithm, InputError, Item, Model, Run, Task, hookimpl
 
-from radonc_algorithms.settings import TRAIN_MODULES, TrainingSettings
-from radonc_core import Algorithm, Run, Task, hookimpl
-
-
-class SFTSettings(TrainingSettings):
-    batch_size: int = Field(4, ge=1)
+_NO_LOSS = -100
 
 
-class SFT(Algorithm[Task]):
-    Settings = SFTSettings
-    settings: SFTSettings
-    requires = (*TRAIN_MODULES, "trl", "datasets", "accelerate")
-    extra = "train"
+class SFT(BatchedAlgorithm):
+    Settings = BatchedSettings
+    name = "sft"
     needs_warm_start = False
 
     def train(self, problem: Task, run: Run, start: Path | None) -> Path:
-        from radonc_algorithms.sft_trainer import fine_tune
+        from datasets import Dataset
+        from trl import SFTConfig, SFTTrainer
 
-        return fine_tune(problem, run, start, self.settings)
+        from radonc_algorithms.trl_stage import train_with_trl
+        from radonc_algorithms.weights import Weights
+
+        total, weights = self.settings.total_steps(problem, self.settings.batch_size), Weights(run, start)
+        items = itertools.islice(problem.stream(run.seed), total * self.settings.batch_size)
+        dataset = Dataset.from_list([_example(problem, item, weights.model) for item in items])
+        return train_with_trl(
+            run, weights, self.settings, total, SFTConfig, partial(SFTTrainer, train_dataset=dataset), {}
+        )
+
+
+def _example(task: Task, item: Item, model: Model) -> dict[str, list[int]]:
+    """Token ids made as at generation, with the loss on the answer and its end token alone."""
+    reference = task.reference(item)
+    if reference is None:
+        raise InputError(f"sft needs reference completions, and {item.id} has none. Set warm_start=null.")
+    prompt, answer = model.tokenizer.prompt_ids(item.prompt), model.tokenizer.completion_ids(reference)
+    return {"input_ids": prompt + answer, "labels": [_NO_LOSS] * len(prompt) + answer}
 
 
 @hookimpl

@@ -7,20 +7,21 @@ import typer
 from radonc_core import InputError, hookimpl
 
 if TYPE_CHECKING:
-    from radonc_backends.engines import Engine
+    from radonc_backends.served.engines import Engine
 
 app = typer.Typer(no_args_is_help=True, help="Install and list inference engines.")
 
 
 def _engines() -> dict[str, "Engine"]:
     from radonc_backends.sglang.engine import SGLangEngine
+    from radonc_backends.vllm.engine import VLLMEngine
 
-    return {engine.name: engine for engine in [SGLangEngine()]}
+    return {engine.name: engine for engine in [SGLangEngine(), VLLMEngine()]}
 
 
 @app.command()
 def install(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="sglang")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="sglang or vllm")],
     device: Annotated[Literal["cpu", "cuda"] | None, typer.Option(help="Default: cuda if there is a GPU.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Build it again even if it is there.")] = False,
 ) -> None:

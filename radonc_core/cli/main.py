@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated, NoReturn
@@ -16,23 +15,21 @@ from radonc_core.cli.audit import audit
 from radonc_core.cli.cases import cases
 from radonc_core.cli.guideline import guideline
 from radonc_core.cli.plugins import plugins
-from radonc_core.cli.run import run
+from radonc_core.cli.process import prepare_process
+from radonc_core.cli.run import evaluate, prepare, resume, run
 from radonc_core.cli.score import score
 from radonc_core.errors import InputError, RadoncError
 
 _COMMANDS: dict[str, Callable[..., None]] = {
-    command.__name__: command for command in (run, cases, score, audit, guideline, plugins)
-}
+    "run": run, "resume": resume, "eval": evaluate, "prepare": prepare,
+    "cases": cases, "score": score, "audit": audit, "guideline": guideline, "plugins": plugins,
+}  # fmt: skip
 
 
 def main() -> NoReturn:
     debug = "--debug" in sys.argv
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
-    _log_to_stderr(logging.DEBUG if debug else logging.INFO)
-    for name in ("SIGTERM", "SIGHUP"):
-        # Windows has no SIGHUP, and under nohup it must stay ignored.
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, _terminate)
+    prepare_process(logging.DEBUG if debug else logging.INFO)
     try:
         _app(arguments)(args=arguments, prog_name="radonc")
     except BrokenPipeError:
@@ -79,20 +76,3 @@ def _about(
     version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
 ) -> None:
     """Train and score language models on radiotherapy guidelines. For research, never for patient care."""
-
-
-class _ToStderr(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        # Looked up on each call, as a progress bar replaces sys.stderr to print above itself.
-        print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
-
-
-def _log_to_stderr(level: int) -> None:
-    log = logging.getLogger("radonc")
-    log.handlers, log.propagate = [_ToStderr()], False
-    log.setLevel(level)
-
-
-def _terminate(number: int, _frame: object) -> NoReturn:
-    """Unwind as for Ctrl-C, so that engines are stopped and the manifest is written."""
-    sys.exit(128 + number)

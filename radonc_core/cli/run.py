@@ -1,8 +1,8 @@
+"""The commands that start, continue or get ready for a run."""
+
 from __future__ import annotations
 
-import ctypes
 import os
-import platform
 from pathlib import Path
 from typing import Annotated
 
@@ -10,40 +10,105 @@ import typer
 
 import radonc_core
 from radonc_core.cli import options
+from radonc_core.cli.process import prepare_for_models
 from radonc_core.cli.scores import print_result
+
+Env = Annotated[str | None, typer.Option(metavar="NAME", help="A simulator, in place of a site.")]
+Algo = Annotated[str | None, typer.Option(metavar="NAME", help="grpo (default), ppo, dpo, prm or sft.")]
+Backend = Annotated[str | None, typer.Option(metavar="NAME", help="auto (default), sglang, vllm, hf or openai.")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="A Hugging Face model's name or folder.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="A new run folder. Default: under runs/.")]
 
 
 def run(
     overrides: options.Overrides = None,
     site: options.Sites = None,
-    env: Annotated[str | None, typer.Option(metavar="NAME", help="A simulator, in place of a site.")] = None,
-    algo: Annotated[str | None, typer.Option(metavar="NAME", help="grpo (default) or sft.")] = None,
-    backend: Annotated[str | None, typer.Option(metavar="NAME", help="auto (default), sglang or hf.")] = None,
+    env: Env = None,
+    algo: Algo = None,
+    backend: Backend = None,
     verifier: options.Verifier = None,
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="A Hugging Face model's name or folder.")] = None,
+    model: Model = None,
     data: options.Data = None,
     preset: options.Preset = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds training. data.seed seeds the cases.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new run folder. Default: under runs/.")] = None,
+    nproc: Annotated[int | None, typer.Option(metavar="N", help="Training processes, one a GPU. Default: 1.")] = None,
+    out: Out = None,
     config: options.Config = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and its memory; run nothing.")] = False,
 ) -> None:
     """Train a model, and print held-out scores for each stage."""
-    _prepare_process()
-    result = radonc_core.run(
-        site, env=env, algo=algo, backend=backend, verifier=verifier, model=model, data=data,
-        preset=preset, seed=seed, out=out, config=config, overrides=overrides or (),
+    prepare_for_models()
+    if not dry_run:
+        result = radonc_core.run(
+            site, env=env, algo=algo, backend=backend, verifier=verifier, model=model, data=data,
+            preset=preset, seed=seed, nproc=nproc, out=out, config=config, overrides=overrides or (),
+        )  # fmt: skip
+        print_result(result)
+        return
+    from radonc_core.config_layers import load_config
+    from radonc_core.runs.ahead import outline
+
+    flags = {
+        "site": site, "env": env, "algo": algo, "backend": backend, "verifier": verifier,
+        "model": model, "data": data, "seed": seed, "nproc": nproc, "out": out,
+    }  # fmt: skip
+    print(outline(load_config(preset, config, overrides or (), flags)))
+
+
+def resume(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The run's folder.")],
+    overrides: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Changes to backend.* or checkpoints.*.")
+    ] = None,
+) -> None:
+    """Continue a run from its last checkpoint. Of a finished run, print the scores."""
+    prepare_for_models()
+    print_result(radonc_core.resume(folder, overrides or ()))
+
+
+def evaluate(
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[DIR] [KEY=VALUE]...", help="A finished run, and settings.")
+    ] = None,
+    site: options.Sites = None,
+    env: Env = None,
+    backend: Backend = None,
+    verifier: options.Verifier = None,
+    model: Model = None,
+    data: options.Data = None,
+    preset: options.Preset = None,
+    out: Out = None,
+    config: options.Config = None,
+) -> None:
+    """Print the held-out scores of a run's model, or of any model, with no training."""
+    prepare_for_models()
+    overrides = list(arguments or ())
+    folder = overrides.pop(0) if overrides and ("=" not in overrides[0] or os.path.isdir(overrides[0])) else None  # noqa: PTH112
+    result = radonc_core.evaluate(
+        folder, site=site, env=env, backend=backend, verifier=verifier, model=model, data=data,
+        preset=preset, out=out, config=config, overrides=overrides,
     )  # fmt: skip
     print_result(result)
 
 
-def _prepare_process() -> None:
-    """Process-wide settings, which suit the program and which the library must leave to its caller."""
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
-    if platform.libc_ver()[0] == "glibc":
-        # Keep freed memory: mapping large tensors afresh at every step costs a CPU run a third of its time.
-        trim_threshold, mmap_max = -1, -4
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, -1)
+def prepare(
+    overrides: options.Overrides = None,
+    site: options.Sites = None,
+    env: Env = None,
+    algo: Algo = None,
+    backend: Backend = None,
+    model: Model = None,
+    data: options.Data = None,
+    preset: options.Preset = None,
+    config: options.Config = None,
+    cache: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: RADONC_CACHE_DIR, or your cache.")] = None,
+) -> None:
+    """Fetch the model, data and engine of a run, for a node with no network."""
+    from radonc_core.config_layers import load_config
+    from radonc_core.runs.ahead import fetch_all
+
+    prepare_for_models()
+    if cache is not None:
+        os.environ["RADONC_CACHE_DIR"] = str(cache)
+    flags = {"site": site, "env": env, "algo": algo, "backend": backend, "model": model, "data": data}
+    print(fetch_all(load_config(preset, config, overrides or (), flags)))

@@ -7,17 +7,20 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from radonc_core.cli.output import print_table, printable
+from radonc_core.runs.team import launched_as_leader
 
 if TYPE_CHECKING:
     from radonc_core import Estimate, Evaluation, RunResult
 
 
 def print_result(result: RunResult) -> None:
+    if not launched_as_leader():
+        return
     evaluations = [*result.evaluations.values(), *filter(None, [result.constant])]
     if evaluations:
         print(f"\nHeld out ({result.config.eval.split} split): n = {_what_was_held_out(result, evaluations[0])}\n")
         _print_stages(evaluations)
-        print()
+        print(end="\n" if result.gains else "")
         for (stage, over), gain in result.gains.items():
             doubt = "; the interval includes 0" if gain.low <= 0 <= gain.high else ""
             print(f"{stage} - {over}: {gain.mean:+.3f}, paired 95% interval {_interval(gain, '+')}{doubt}")

@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 from radonc_core.clinical.cases import ResolvedCase
 from radonc_core.clinical.conditions import NEVER, Condition
+from radonc_core.clinical.features import Feature
 from radonc_core.clinical.options import NO, If
+from radonc_core.clinical.regimens import Regimen
 from radonc_core.clinical.scenario import Scenario
 from radonc_core.clinical.shared import chemo_fit
 from radonc_core.clinical.tags import describe_tags, write_tags
+from radonc_core.clinical.values import Value
 
 # What every patient shares comes first, so that an engine computes it once.
 DEFAULT_TEMPLATE = (
@@ -64,12 +67,12 @@ def reference(case: ResolvedCase) -> str:
     tested = groups[: max(index for index, group in enumerate(groups) if group.name in case.groups) + 1]
     for_group = _evidence(case, (group.when for group in tested))
     for_option = [name for name in _evidence(case, _option_conditions(scenario)) if name not in for_group]
-    offer = scenario.offers[0]
+    offer, accepted = scenario.offers[0], case.guideline.accepted
     steps = [
-        *(_fact(case, name) for name in for_group),
-        f"So the group is {' or '.join(case.groups).replace('_', ' ')}.",
-        *(_fact(case, name) for name in for_option),
-        f"Prefer {offer.regimen.name}.",
+        *(fact_step(accepted[name], case.features[name]) for name in for_group),
+        group_step(case.groups),
+        *(fact_step(accepted[name], case.features[name]) for name in for_option),
+        choice_step(offer.regimen),
     ]
     return "\n".join([*steps, write_tags(offer.example(), case.guideline.plan_fields)])
 
@@ -94,6 +97,13 @@ def _evidence(case: ResolvedCase, conditions: Iterable[Condition]) -> list[str]:
     return [name for name in case.features if name in names]
 
 
-def _fact(case: ResolvedCase, name: str) -> str:
-    feature = case.guideline.accepted[name]
-    return f"{feature.label}: {feature.words(case.features[name])}"
+def fact_step(feature: Feature, value: Value) -> str:
+    return f"{feature.label}: {feature.words(value)}"
+
+
+def group_step(groups: Iterable[str]) -> str:
+    return f"So the group is {' or '.join(groups).replace('_', ' ')}."
+
+
+def choice_step(regimen: Regimen) -> str:
+    return f"Prefer {regimen.name}."

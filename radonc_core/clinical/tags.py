@@ -70,6 +70,12 @@ def parse(completion: str) -> Parsed | Unparsed:
     return parsed
 
 
+def reasoning(completion: str) -> list[str]:
+    """The lines of a completion, less its plan tags and any markup."""
+    lines = _MARKUP.sub("", _WHOLE_TAG.sub("", completion[:MAX_COMPLETION_CHARACTERS])).splitlines()
+    return [line.strip() for line in lines if line.strip()]
+
+
 def _read_answer(answer: str) -> Parsed | Unparsed:
     """Read a completion from its first tag on."""
     *pieces, after = _WHOLE_TAG.split(answer)

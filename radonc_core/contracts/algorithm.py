@@ -9,6 +9,8 @@ from radonc_core.contracts.plugin import Plugin
 from radonc_core.contracts.task import Task
 
 if TYPE_CHECKING:
+    from radonc_core.config import RunConfig
+    from radonc_core.models import Model
     from radonc_core.runs.context import Run
 
 P = TypeVar("P", Task, Environment)
@@ -24,6 +26,21 @@ class Algorithm(Plugin, ABC, Generic[P]):
 
     needs_rollouts: ClassVar[bool] = False
     """Whether it uses `run.rollout_backend`."""
+
+    multi_process: ClassVar[bool] = False
+    """Whether `train` shares its work over `run.team`. If not, `--nproc` is refused."""
+
+    @property
+    def max_new_tokens(self) -> int:
+        """The longest completion that it samples, which must fit the context."""
+        return 0
+
+    def check(self, problem: P, config: RunConfig, model: Model) -> None:
+        """Raise now, before anything slow, if it cannot train here."""
+
+    def outline(self, problem: P, config: RunConfig, model: Model) -> list[str]:
+        """For `--dry-run`: what it would do and the memory that would take, as lines."""
+        return []
 
     @abstractmethod
     def train(self, problem: P, run: Run, start: Path | None) -> Path:

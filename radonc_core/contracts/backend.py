@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
@@ -14,11 +14,15 @@ from radonc_core.models import Model
 
 @dataclass(frozen=True, kw_only=True)
 class Sampling:
-    """`n` samples a prompt from the whole distribution at `temperature`; 0 is greedy."""
+    """`n` samples a prompt from the whole distribution at `temperature`; 0 is greedy.
+
+    On a backend that is `seeded`, the same `seed`, prompts and weights give the same samples.
+    """
 
     n: int = 1
     temperature: float = 0.0
     max_new_tokens: int = 256
+    seed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,18 @@ class Policy(Protocol):
     def module(self) -> Any:
         """The live torch module, for a backend in this process."""
 
+    @property
+    def adapter_base(self) -> Model | None:
+        """The frozen model under the adapter, if an adapter is all that is trained."""
+
+    def tensors(self) -> Mapping[str, Any]:
+        """The whole model's tensors by name, with any adapter merged in."""
+
     def export(self, folder: Path) -> None:
-        """Write a whole Hugging Face model, with any adapter merged in."""
+        """Write those as a Hugging Face model."""
+
+    def export_adapter(self, folder: Path) -> None:
+        """Write the adapter alone, in PEFT's format."""
 
     def logprobs(self, token_ids: Sequence[int]) -> list[float]:
         """The log-probability of each token after the first, at temperature 1."""
@@ -55,6 +69,12 @@ class InferenceBackend(Plugin, ABC):
 
     auto_rank: ClassVar[int | None] = None
     """`--backend auto` takes the available backend of the lowest rank, and never one without."""
+
+    serves_local_models: ClassVar[bool] = True
+    """False if a model is only a name to it. Then it can be evaluated, and has no part in training."""
+
+    seeded: ClassVar[bool] = False
+    """Whether it honours `Sampling.seed`."""
 
     def __init__(self, settings: PluginSettings | None = None, *, seed: int = 0, logs: Path | None = None) -> None:
         super().__init__(settings)
@@ -67,6 +87,14 @@ class InferenceBackend(Plugin, ABC):
     def check(self) -> None:
         """Raise now, before anything slow, if it cannot work."""
         return
+
+    def context_length(self, model: Model) -> int:
+        """The most tokens that a prompt and its completion may have."""
+        return model.context_length
+
+    def outline(self, model: Model) -> list[str]:
+        """For `--dry-run`: where it would run and the memory that would take, as lines."""
+        return []
 
     @abstractmethod
     def load(self, model: Model) -> None:

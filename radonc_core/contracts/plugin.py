@@ -3,12 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.util import find_spec
-from typing import Any, ClassVar, Self, get_args
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from radonc_core.errors import InputError, shown, suggest
+
+if TYPE_CHECKING:
+    from radonc_core.config import RunConfig
+
+
+def absolute(name: str) -> str:
+    """The absolute path of a file or folder that exists. Any other name is left as it is."""
+    with suppress(OSError, RuntimeError):
+        if name and (path := Path(name).expanduser()).exists():
+            return str(path.absolute())
+    return name
+
+
+Location = Annotated[str, AfterValidator(absolute)]
+"""A setting that may name a file or folder. It is stored absolute, so that a resume can start from anywhere."""
 
 
 class PluginSettings(BaseModel):
@@ -63,6 +80,9 @@ class Plugin:
 
     def __init__(self, settings: PluginSettings | None = None) -> None:
         self.settings = self.Settings() if settings is None else settings
+
+    def prepare(self, config: RunConfig) -> None:
+        """For `radonc prepare`: put whatever an algorithm or backend would download into `cache_folder()`."""
 
     @classmethod
     def missing_modules(cls) -> list[str]:

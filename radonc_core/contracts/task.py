@@ -4,7 +4,7 @@ import itertools
 import random
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -50,6 +50,22 @@ class Task(ABC):
     def reference(self, item: Item) -> str | None:
         """A completion to imitate."""
         return None
+
+    def steps(self, completion: str) -> list[str]:
+        """A completion's steps, for a process reward."""
+        return [line.strip() for line in completion.splitlines() if line.strip()]
+
+    def keywords(self, item: Item) -> Collection[str]:
+        """Words that sound reasoning would use, for a process reward that counts them."""
+        return ()
+
+    def labelled_steps(self, item: Item, rng: random.Random) -> Mapping[str, bool]:
+        """Steps, each with whether it is true of the item, for a process reward that is learned."""
+        return {}
+
+    def step_context(self, item: Item) -> str:
+        """What a learned process reward reads to judge a step."""
+        return item.prompt[-1]["content"]
 
     def summarise(self, items: Sequence[Item], scores: Sequence[Score]) -> Mapping[str, float]:
         """Measures of a whole evaluation that are no mean over its items."""

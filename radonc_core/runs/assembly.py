@@ -1,10 +1,9 @@
-"""Turns a config into the parts of a run, and finds every fault that it can before anything slow."""
+"""Turns a config into the parts of a run, and finds the faults in how they are put together."""
 
 from __future__ import annotations
 
 import logging
-import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,11 +13,12 @@ from radonc_core.config import PluginChoice, RunConfig
 from radonc_core.contracts.algorithm import Algorithm
 from radonc_core.contracts.backend import InferenceBackend, RolloutBackend
 from radonc_core.contracts.environment import Environment
-from radonc_core.contracts.plugin import Plugin
+from radonc_core.contracts.plugin import Plugin, absolute
 from radonc_core.contracts.site import Site
 from radonc_core.contracts.task import Task
 from radonc_core.contracts.verifier import Verifier
-from radonc_core.data.loading import boundary_cohort, load_cohort
+from radonc_core.data.cohort import SYNTHETIC
+from radonc_core.data.loading import PORTAL, boundary_cohort, load_cohort
 from radonc_core.errors import InputError, suggest
 from radonc_core.models import Model
 from radonc_core.runs.evaluation import held_out
@@ -42,45 +42,54 @@ class Assembly:
     backend: InferenceBackend | None
 
 
-def assemble(config: RunConfig) -> Assembly:
+def assemble(config: RunConfig, folder_for: Callable[[str], RunFolder]) -> Assembly:
+    """`folder_for` gives the run's folder from a label for it."""
     if (config.site is None) == (config.env is None):
         raise InputError(f"Give --site (all, or some of {', '.join(registry.names('site'))}) or --env, and not both.")
-    if os.environ.get("WORLD_SIZE", "1") != "1":
-        raise InputError("radonc trains in one process, and several would each train alone. Start it directly.")
     sites = create_sites(config.site, config.sites) if config.env is None else {}
     environment = None if sites else registry.create("environment", str(config.env))
     stages, start = _stages(config)
+    _check_processes(config, stages)
     verifier = registry.create("verifier", config.verifier.name, config.verifier.settings)
-    folder = RunFolder(config.out, f"{config.env or _short_name(sites)}-{config.algo}")
-    model = Model(config.model.name, config.model.device, config.model.precision)
+    folder = folder_for(f"{config.env or _short_name(sites)}-{config.algo or 'eval'}")
+    chosen = config.model
+    model = Model(chosen.name, chosen.device, chosen.precision, chosen.lora_rank if stages else 0)
     resolved: dict[str, Any] = {
         "verifier": PluginChoice(name=config.verifier.name, **_settings(verifier)),
         "sites": {name: settings for name, site in sites.items() if (settings := _settings(site))},
         "algorithms": {name: _settings(algorithm) for name, algorithm in stages.items()},
+        **_anchored(config, start),
     }
 
     environment_task = environment.task(config.data.seed) if environment else None
     kinds = {Task} if config.site else {Environment, Task} if environment_task else {Environment}
     _check_fit(config, stages, kinds)
-    if environment and stages[config.algo].problem is Environment:
+    if environment and any(one.problem is Environment for one in stages.values()):
         return Assembly(config.model_copy(update=resolved), folder, environment, stages, start, model, None)
+    if environment and not environment_task:
+        raise InputError(f"{config.env} has no task in text, so a language model cannot be evaluated on it.")
 
-    name, backend = _backend(config, folder.path / "logs")
+    name, backend = _backend(config, folder.path / "logs", stages)
     resolved["backend"] = PluginChoice(name=name, **_settings(backend))
-    if not isinstance(backend, RolloutBackend) and any(one.needs_rollouts for one in stages.values()):
-        raise InputError(f"The backend {name!r} cannot take new weights, which {config.algo} needs. Choose another.")
     task = environment_task or _guideline_task(sites, verifier, config)
     if sites:
         # `all` is spelt out, so that the config means the same once more sites are installed.
         resolved["site"] = ",".join(task.describe()["guidelines"])
-    for split, items in (("train", task.items("train")), (config.eval.split, held_out(task, config.eval))):
+    needed = {"train": task.items("train")} if stages else {}
+    for split, items in {**needed, config.eval.split: held_out(task, config.eval)}.items():
         if not items:
             raise InputError(f"The {split} split is empty. Use more cases, or change data.splits.")
-    backend.check()
-    _check_warm_start(model, start)
-    _check_lengths(model, task, config, stages, backend)
-    log.info("Model %s on %s in %s; backend %s", model.name, model.device, model.dtype, name)
     return Assembly(config.model_copy(update=resolved), folder, task, stages, start, model, backend)
+
+
+def _anchored(config: RunConfig, start: Path | None) -> dict[str, Any]:
+    """The config's paths made absolute, so that a resume can start from anywhere."""
+    sources = tuple(one if one in (SYNTHETIC, PORTAL) else absolute(one) for one in config.data.source)
+    return {
+        "model": config.model.model_copy(update={"name": absolute(config.model.name)}),
+        "data": config.data.model_copy(update={"source": sources}),
+        "warm_start": absolute(str(start)) if start else config.warm_start,
+    }
 
 
 def _short_name(sites: Collection[str]) -> str:
@@ -97,6 +106,8 @@ def _guideline_task(sites: Mapping[str, Site], verifier: Verifier, config: RunCo
 
 def _stages(config: RunConfig) -> tuple[dict[str, Algorithm[Any]], Path | None]:
     """The algorithms to run in order, and the folder of a warm start that is given and not trained."""
+    if config.algo is None:
+        return {}, None
     names, start = [config.algo], None
     final = registry.load("algorithm", config.algo)
     warm_start = None if config.warm_start in (None, "none", "None") else config.warm_start
@@ -124,8 +135,22 @@ def _check_fit(config: RunConfig, stages: dict[str, Algorithm[Any]], kinds: set[
             )
 
 
-def _backend(config: RunConfig, logs: Path) -> tuple[str, InferenceBackend]:
+def _check_processes(config: RunConfig, stages: dict[str, Algorithm[Any]]) -> None:
+    if alone := [name for name, one in stages.items() if config.nproc > 1 and not one.multi_process]:
+        raise InputError(f"{alone[0]} trains in one process, and {config.nproc} would each train alone. Start one.")
+    if config.zero and config.nproc == 1:
+        raise InputError(f"zero={config.zero} shards over several processes. Give --nproc, or set zero=0.")
+
+
+def _backend(config: RunConfig, logs: Path, stages: dict[str, Algorithm[Any]]) -> tuple[str, InferenceBackend]:
     def create(name: str) -> InferenceBackend:
+        kind = registry.load("backend", name)
+        needs_rollouts = any(one.needs_rollouts for one in stages.values())
+        if stages and (not kind.serves_local_models or (needs_rollouts and not issubclass(kind, RolloutBackend))):
+            raise InputError(
+                f"The backend {name!r} cannot be trained: it takes no new weights. Evaluate its model with "
+                "`radonc eval`, or choose another backend."
+            )
         backend: InferenceBackend = registry.create(
             "backend", name, config.backend.settings, seed=config.seed, logs=logs
         )
@@ -144,29 +169,6 @@ def _backend(config: RunConfig, logs: Path) -> tuple[str, InferenceBackend]:
         except InputError as error:
             faults.append(f"{name}: {error}")
     raise InputError("\n".join(["No backend can be used.", *faults]))
-
-
-def _check_warm_start(model: Model, start: Path | None) -> None:
-    if start is not None and model.at(start).vocab_size != model.vocab_size:
-        raise InputError(f"The warm start {start} was not trained from {model.name}. Give its base with --model.")
-
-
-def _check_lengths(
-    model: Model, task: Task, config: RunConfig, stages: dict[str, Algorithm[Any]], backend: InferenceBackend
-) -> None:
-    items = [*task.items("train"), *held_out(task, config.eval)]
-    longest = max(items, key=lambda item: sum(len(message["content"]) for message in item.prompt))
-    tokens = len(model.tokenizer.prompt_ids(longest.prompt))
-    limits = {model.name: model.context_length}
-    limits["backend.context_length"] = getattr(backend.settings, "context_length", model.context_length)
-    tightest = min(limits, key=limits.__getitem__)
-    for section, settings in {"eval": config.eval, **{name: one.settings for name, one in stages.items()}}.items():
-        new_tokens = getattr(settings, "max_new_tokens", 0)
-        if tokens + new_tokens > limits[tightest]:
-            raise InputError(
-                f"A prompt of {tokens} tokens and {section}.max_new_tokens={new_tokens} do not fit the "
-                f"{limits[tightest]} tokens of {tightest}. Shorten one of them, or make more room."
-            )
 
 
 def _settings(plugin: Plugin) -> dict[str, Any]:

@@ -1,9 +1,11 @@
-"""The run folder. Every file in it appears whole or not at all."""
+"""The run folder. One process writes it, and everything in it appears whole or not at all."""
 
 from __future__ import annotations
 
+import glob
 import json
 import os
+import shlex
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,45 +13,66 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from radonc_core.errors import InputError
 
-RUN_FORMAT = 1
+CONFIG = "config.yaml"
+_LOCK = "logs/run.lock"
 
 
 class RunFolder:
-    """A folder for one run alone. Nothing is written until `claim`."""
+    def __init__(self, path: Path) -> None:
+        self.path = path
 
-    def __init__(self, out: str | None, label: str) -> None:
-        stamp = datetime.now().strftime("%Y%m%d-%H%M%S")
-        self.path = Path(out).expanduser() if out else Path("runs", f"{label}-{stamp}".replace("/", "-"))
-        stem, number = self.path.name, 1
-        while self._taken():
-            if out:
-                raise self._refusal()
+    @classmethod
+    def new(cls, out: str | None, label: str) -> RunFolder:
+        """A name that no run has. Nothing is written yet."""
+        if out:
+            folder = cls(Path(out).expanduser())
+            folder._refuse_if_taken()
+            return folder
+        stem, number = f"{label}-{datetime.now():%Y%m%d-%H%M%S}".replace("/", "-"), 1
+        folder = cls(Path("runs", stem))
+        while folder._taken():
             number += 1
-            self.path = self.path.with_name(f"{stem}-{number}")
+            folder = cls(Path("runs", f"{stem}-{number}"))
+        return folder
 
-    def claim(self) -> None:
+    @property
+    def resume_command(self) -> str:
+        return f"radonc resume {shlex.quote(str(self.path))}"
+
+    def claim(self, config: str) -> None:
+        """Make it a run's folder, by writing the config."""
+        self._refuse_if_taken()
+        with self.locked():
+            self._refuse_if_taken()
+            self.write(CONFIG, config)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the only writer. The system frees the lock when a process dies."""
+        lock = FileLock(self.path / _LOCK)
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            if self._taken():
-                raise FileExistsError
-            # Of two runs that race for an empty folder, only one can make this.
-            (self.path / "logs").mkdir()
-        except FileExistsError:
-            raise self._refusal() from None
+            (self.path / "logs").mkdir(parents=True, exist_ok=True)
+            lock.acquire(timeout=2)
+        except Timeout:
+            raise InputError(f"Another process is writing {self.path}. Wait for it to end, or stop it.") from None
         except OSError as error:
-            raise InputError(f"Cannot create {self.path}: {error.strerror}. Choose another --out.") from None
+            raise InputError(f"Cannot write to {self.path}: {error.strerror}. Choose another folder.") from None
+        try:
+            self._sweep()
+            yield
+        finally:
+            self._sweep()
+            lock.release()
 
     def write(self, name: str, text: str) -> None:
-        target = self.path / name
-        target.parent.mkdir(exist_ok=True)
-        partial = target.with_name(f".{target.name}.partial")
-        with partial.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
+        partial = _partial(self.path / name)
+        partial.parent.mkdir(exist_ok=True)
+        partial.write_text(text, encoding="utf-8")
+        self.finish(name)
 
     def write_json(self, name: str, value: Mapping[str, Any]) -> None:
         self.write(name, json.dumps(value, indent=2, allow_nan=False) + "\n")
@@ -57,20 +80,70 @@ class RunFolder:
     def write_lines(self, name: str, rows: Iterable[Mapping[str, Any]]) -> None:
         self.write(name, "".join(json.dumps(row, allow_nan=False) + "\n" for row in rows))
 
-    @contextmanager
-    def building(self, name: str) -> Iterator[Path]:
-        """A folder to fill, which gets its name only if the block ends well."""
-        target = self.path / name
-        partial = target.with_name(f".{target.name}.partial")
-        partial.mkdir(parents=True)
+    def read_lines(self, name: str) -> list[dict[str, Any]] | None:
+        """The rows of a file, or None if it was never written."""
         try:
-            yield partial
-            partial.rename(target)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+            with (self.path / name).open(encoding="utf-8") as file:
+                return [dict(json.loads(line)) for line in file if line.strip()]
+        except FileNotFoundError:
+            return None
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{self.path / name} is damaged ({error}). Restore it, or delete it.") from None
+
+    def begin(self, name: str) -> Path:
+        """A hidden folder to fill, which `finish` gives its name."""
+        partial = _partial(self.path / name)
+        partial.mkdir(parents=True)
+        return partial
+
+    def finish(self, name: str) -> Path:
+        target = self.path / name
+        partial = _partial(target)
+        # On disk before it is named, or a power cut could leave the name without the contents.
+        for path in [*partial.rglob("*"), partial]:
+            _flush(path)
+        partial.replace(target)
+        _flush(target.parent)
+        return target
+
+    def step_checkpoints(self, stage: str) -> dict[int, Path]:
+        paths = (self.path / "checkpoints").glob(f"{glob.escape(stage)}-step-*")
+        return {int(step): path for path in paths if (step := path.name.rpartition("-")[2]).isdecimal()}
+
+    def drop_step_checkpoints(self, stage: str, keep: int = 0) -> None:
+        for _, path in sorted(self.step_checkpoints(stage).items(), reverse=True)[keep:]:
+            shutil.rmtree(path.rename(_partial(path)))
+
+    def _sweep(self) -> None:
+        for path in [*self.path.glob(".*.partial"), *self.path.glob("*/.*.partial")]:
+            if path.is_dir():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                path.unlink()
 
     def _taken(self) -> bool:
-        return self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir()))
+        if not self.path.is_dir():
+            return self.path.exists()
+        # All that a run leaves if it is killed before it has begun.
+        traces = {self.path / "logs", self.path / _LOCK, _partial(self.path / CONFIG)}
+        return any(path not in traces for path in self.path.rglob("*"))
 
-    def _refusal(self) -> InputError:
-        return InputError(f"{self.path} already exists, and a run never overwrites. Choose another --out.")
+    def _refuse_if_taken(self) -> None:
+        if self._taken():
+            resumable = ", or continue it with `radonc resume`" if (self.path / CONFIG).exists() else ""
+            raise InputError(
+                f"{self.path} already exists, and a run never overwrites. Choose another --out{resumable}."
+            )
+
+
+def _partial(target: Path) -> Path:
+    return target.with_name(f".{target.name}.partial")
+
+
+def _flush(path: Path) -> None:
+    if os.name == "posix" or path.is_file():
+        descriptor = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -12,14 +12,14 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[int, str], None]]:
-    """Yields a function that takes the units just done, and a note to print with them."""
+def progress(label: str, total: int, before: int = 0) -> Iterator[Callable[[int, str], None]]:
+    """Yields a function that takes the units just done, and a note to print. `before` were done earlier."""
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     columns = (TextColumn(label, markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
-    started, done = time.monotonic(), 0
+    started, done = time.monotonic(), before
     # Rich's estimate looks back 30 seconds by default, less than one step on a CPU.
     bar = Progress(*columns, console=console, transient=True, speed_estimate_period=3600, refresh_per_second=2)
-    task = bar.add_task(label, total=total)
+    task = bar.add_task(label, total=total, completed=before)
 
     def advance(units: int, note: str) -> None:
         nonlocal done
@@ -27,7 +27,7 @@ def progress(label: str, total: int) -> Iterator[Callable[[int, str], None]]:
         bar.advance(task, units)
         line = f"{label} {done}/{total}  {note}".rstrip()
         if not console.is_terminal:
-            left = timedelta(seconds=round((time.monotonic() - started) / max(done, 1) * (total - done)))
+            left = timedelta(seconds=round((time.monotonic() - started) / max(done - before, 1) * (total - done)))
             console.print(f"{line}  ({left} left)")
         elif note:
             console.print(line)

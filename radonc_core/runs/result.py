@@ -14,11 +14,12 @@ from radonc_core.runs.evaluation import Estimate, Evaluation
 class RunResult:
     """A finished run. `evaluations` are by stage, in order, and `constant` is that of the best constant answer.
 
+    `model` is the trained model, if anything was trained.
     `probes` are the evaluations on further sets, by set and stage, as in `probes["boundary"]["grpo"]`.
     """
 
     path: Path
-    model: Path
+    model: Path | None
     config: RunConfig
     evaluations: Mapping[str, Evaluation]
     constant: Evaluation | None

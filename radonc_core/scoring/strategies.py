@@ -57,7 +57,8 @@ def strategies(cases: Sequence[ResolvedCase], verifier: Verifier) -> list[Strate
         return Strategy(name, about, lambda case: re.sub(pattern, replacement, chart.reference(case)))
 
     def two_plans(case: ResolvedCase) -> str:
-        other = _OBSERVATION if _right(case).phases else strongest
+        others = (_OBSERVATION,) if _right(case).phases else (strongest, _OBSERVATION, Plan("surgery", "definitive"))
+        other = next(plan for plan in others if plan.modality != _right(case).modality)
         return f"{chart.reference(case)}\n{write_tags(other, guideline.plan_fields)}"
 
     keywords = _keywords(guideline)

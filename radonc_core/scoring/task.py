@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from statistics import fmean
 from typing import Any
 
+from radonc_core.clinical.chart import chart
 from radonc_core.clinical.verdict import VerdictKind
 from radonc_core.contracts.task import Item, Score, Split, Task, in_turn
 from radonc_core.contracts.verifier import Verifier
 from radonc_core.data.cohort import Cohort, CohortCase
 from radonc_core.scoring.assess import assess, reward
 from radonc_core.scoring.constant import as_completion, best_constant
+from radonc_core.scoring.steps import keywords_of, labelled_steps, steps_of
 
 
 class GuidelineTask(Task):
@@ -72,6 +74,20 @@ class GuidelineTask(Task):
 
     def reference(self, item: Item) -> str:
         return self._cases[item.id].reference
+
+    def steps(self, completion: str) -> list[str]:
+        return steps_of(completion)
+
+    def keywords(self, item: Item) -> Collection[str]:
+        return keywords_of(self._cases[item.id].resolved.guideline)
+
+    def labelled_steps(self, item: Item, rng: random.Random) -> Mapping[str, bool]:
+        return labelled_steps(self._cases[item.id].resolved, rng)
+
+    def step_context(self, item: Item) -> str:
+        """The chart in its plain wording, which is that of the steps."""
+        case = self._cases[item.id].resolved
+        return f"{case.guideline.title}\n{chart(case)}"
 
     def constant_answers(self, items: Sequence[Item]) -> Sequence[str]:
         """One plan for each site, as a prompt names its site."""

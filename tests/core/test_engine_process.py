@@ -6,12 +6,12 @@ import time
 import psutil
 import pytest
 
-from radonc_backends.process import free_port
+from radonc_backends.served.process import free_port
 
 OWNER = """
 import os, sys, time
 from pathlib import Path
-from radonc_backends.process import ServerProcess
+from radonc_backends.served.process import ServerProcess
 server = ServerProcess(["sh", "-c", "sleep 300 & sleep 300 & echo up; wait"], os.environ, Path("log"))
 time.sleep(300)
 """

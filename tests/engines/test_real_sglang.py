@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import tiny
-from radonc_backends.process import free_port
+from radonc_backends.served.process import free_port
 from radonc_backends.sglang.backend import SGLang, SGLangSettings
 from radonc_backends.sglang.engine import SGLangEngine
 from radonc_core import InputError, Model, RunError, Sampling

@@ -19,6 +19,12 @@ class ColourTask(Task):
     def score(self, item, completions):
         return [Score(float(text == f"{item.group}:{COLOURS[item.group]}")) for text in completions]
 
+    def keywords(self, item):
+        return [*COLOURS, *COLOURS.values()]
+
+    def labelled_steps(self, item, rng):
+        return {f"{item.group}:{colour}": colour == COLOURS[item.group] for colour in COLOURS.values()}
+
     def reference(self, item):
         # Right one time in four, and twice as often wrong in one way, so that imitation is a bad policy.
         colours = [*COLOURS.values()]

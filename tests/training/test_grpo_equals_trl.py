@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 from datasets import Dataset
+from radonc_algorithms.onpolicy.policy import TrainedPolicy
 from trl import GRPOConfig, GRPOTrainer
 
 import radonc_core
@@ -13,7 +14,6 @@ import tiny
 from radonc_algorithms.grpo import GRPO
 from radonc_algorithms.onpolicy import OnPolicySettings
 from radonc_algorithms.onpolicy.packing import Sample
-from radonc_algorithms.onpolicy.policy import TrainedPolicy
 
 GROUP = 8
 

@@ -1,5 +1,5 @@
 """The on-policy loop: sample, score, update, sync. Public, so that an outside algorithm can build on it."""
 
-from radonc_algorithms.onpolicy.algorithm import OnPolicyAlgorithm, OnPolicySettings
+from radonc_algorithms.onpolicy.algorithm import CriticSettings, OnPolicyAlgorithm, OnPolicySettings
 
-__all__ = ["OnPolicyAlgorithm", "OnPolicySettings"]
+__all__ = ["CriticSettings", "OnPolicyAlgorithm", "OnPolicySettings"]

@@ -3,38 +3,55 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from pydantic import Field
 
-from radonc_algorithms.settings import TRAIN_MODULES, TrainingSettings
-from radonc_core import Algorithm, Item, Run, Task
+from radonc_algorithms.memory import estimate
+from radonc_algorithms.settings import LanguageAlgorithm, SamplingSettings, TrainingSettings
+from radonc_core import Item, Model, PluginSettings, Run, RunConfig, Task
 
 
-class OnPolicySettings(TrainingSettings):
+class OnPolicySettings(TrainingSettings, SamplingSettings):
     prompts_per_step: int = Field(4, ge=1)
-    samples_per_prompt: int = Field(8, ge=2)
-    temperature: float = Field(0.8, gt=0)
     kl_weight: float = Field(0.04, ge=0)
-    max_new_tokens: int = Field(256, ge=1)
+    updates_per_batch: int = Field(1, ge=1)
+    clip: float = Field(0.2, gt=0)
+    importance_cap: float | None = Field(2.0, ge=1)
     tokens_per_pass: int = Field(1024, ge=1)
 
 
-class OnPolicyAlgorithm(Algorithm[Task]):
-    """One gradient step on each fresh batch, with a KL penalty to the starting policy."""
+class CriticSettings(OnPolicySettings):
+    """With these, the loop learns a value head, and spreads each sample's advantage over its tokens by GAE."""
 
-    Settings = OnPolicySettings
+    value_weight: float = Field(0.1, ge=0)
+    value_learning_rate: float = Field(2e-2, gt=0)
+    discount: float = Field(1.0, gt=0, le=1)
+    gae_lambda: float = Field(0.95, ge=0, le=1)
+
+
+class OnPolicyAlgorithm(LanguageAlgorithm):
+    """The clipped surrogate on each fresh batch, with a KL penalty to the starting policy."""
+
+    Settings: ClassVar[type[PluginSettings]] = OnPolicySettings
     settings: OnPolicySettings
-    requires = TRAIN_MODULES
-    extra = "train"
     needs_rollouts = True
 
-    def rewards(self, task: Task, item: Item, completions: Sequence[str]) -> list[float]:
-        """The reward of each sample of one prompt."""
-        return [score.reward for score in task.score(item, completions)]
+    def bonuses(self, task: Task, item: Item, completions: Sequence[str]) -> list[float] | None:
+        """What to add to the reward of each sample of one prompt, if anything. It is called on the leader."""
+        return None
 
     @abstractmethod
     def advantages(self, rewards: Sequence[float]) -> list[float]:
         """The advantage of each sample of one prompt."""
+
+    def outline(self, problem: Task, config: RunConfig, model: Model) -> list[str]:
+        settings = self.settings
+        steps = settings.total_steps(problem, settings.prompts_per_step)
+        return [
+            f"{steps} steps of {settings.prompts_per_step} prompts, {settings.samples_per_prompt} samples each",
+            *estimate(config, model, 1, settings.tokens_per_pass, reference=True),
+        ]
 
     def train(self, problem: Task, run: Run, start: Path | None) -> Path:
         from radonc_algorithms.onpolicy.loop import train

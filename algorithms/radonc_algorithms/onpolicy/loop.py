@@ -1,21 +1,23 @@
-"""Sample, score, update, sync."""
+"""Sync, sample, score, update."""
 
 from __future__ import annotations
 
 import itertools
 import logging
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-import torch
+from transformers import set_seed
 
+from radonc_algorithms import zero
 from radonc_algorithms.onpolicy.algorithm import OnPolicyAlgorithm
+from radonc_algorithms.onpolicy.learner import Learner
 from radonc_algorithms.onpolicy.packing import Sample
-from radonc_algorithms.onpolicy.policy import TrainedPolicy
-from radonc_core import Item, Rollout, RolloutBackend, Run, RunError, Sampling, Task
+from radonc_algorithms.sampling import Group, sample_groups, seed_for, training_items
+from radonc_core import Item, Policy, Run, Task
 
 log = logging.getLogger("radonc")
 
@@ -24,49 +26,30 @@ _GOOD_REWARD = 0.5
 _STEPS_WITHOUT_SIGNAL_TO_WARN = 5
 
 
-@dataclass(frozen=True)
-class _Group:
-    """The samples of one prompt."""
-
-    prompt_ids: Sequence[int]
-    rollouts: Sequence[Rollout]
-    rewards: Sequence[float]
-
-    @property
-    def flat(self) -> bool:
-        return max(self.rewards) - min(self.rewards) < 1e-9
-
-
 def train(algorithm: OnPolicyAlgorithm, task: Task, run: Run, start: Path | None) -> Path:
     settings = algorithm.settings
-    steps = settings.total_steps(len(task.items("train")), settings.prompts_per_step)
-    backend = run.rollout_backend()
-    policy = TrainedPolicy(run, start)
-    parameters = [parameter for parameter in policy.module.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(parameters, lr=settings.learning_rate, weight_decay=0, fused=True)
-    # A stream of its own, so that it does not begin with the very cases that the warm start saw.
-    stream = task.stream(run.seed + 2**31)
+    total = settings.total_steps(task, settings.prompts_per_step)
+    if run.team.leads:
+        run.rollout_backend()  # an engine sizes itself by the memory that is free when it starts
     history = []
-
-    backend.sync(policy, version=0)
-    with run.steps(steps) as log_step:
-        for step in range(steps):
-            items = list(itertools.islice(stream, settings.prompts_per_step))
-            groups = _collect(algorithm, task, items, backend, policy, version=step)
-            loss, kl = policy.backward(_samples(algorithm, groups), settings)
-            grad_norm = torch.nn.utils.clip_grad_norm_(parameters, settings.max_grad_norm).item()
-            history.append(_metrics(groups) | {"kl": kl, "loss": loss, "grad_norm": grad_norm})
-            log_step(history[-1])  # stops the run on a non-finite value, before it reaches the weights
-
-            optimizer.param_groups[0]["lr"] = settings.learning_rate * _rate(step, steps, settings.warmup_share)
-            optimizer.step()
-            optimizer.zero_grad()
-            backend.sync(policy, version=step + 1)
-            if len(history) == min(steps, _STEPS_WITHOUT_SIGNAL_TO_WARN) or len(history) % 50 == 0:
-                _warn_of_no_signal(history[-_STEPS_WITHOUT_SIGNAL_TO_WARN:], run.stage)
-            if run.should_stop:
-                break
-    return run.checkpoint(policy.save)
+    with zero.fresh_accelerate():
+        learner = Learner(run, start, settings)
+        with closing(learner.optimiser), run.steps(total) as steps:
+            if steps.resume_from:
+                learner.optimiser.load(steps.resume_from)
+            stream = itertools.islice(training_items(task, run), steps.done * settings.prompts_per_step, None)
+            for step in steps:
+                items = list(itertools.islice(stream, settings.prompts_per_step))
+                learner.weights.gather()
+                samples, metrics = run.team.share(partial(_collect, algorithm, task, items, run, learner.weights, step))
+                history.append(metrics | learner.learn(samples, _rate(step, total, settings.warmup_share)))
+                steps.log(history[-1])
+                if steps.checkpoint_due:
+                    learner.weights.check_sound()
+                    steps.save(learner.optimiser.save)
+                if len(history) == min(total, _STEPS_WITHOUT_SIGNAL_TO_WARN) or len(history) % 50 == 0:
+                    _warn_of_no_signal(history[-_STEPS_WITHOUT_SIGNAL_TO_WARN:], run.stage)
+            return learner.weights.finish()
 
 
 def _rate(step: int, steps: int, warmup_share: float) -> float:
@@ -76,51 +59,37 @@ def _rate(step: int, steps: int, warmup_share: float) -> float:
 
 
 def _collect(
-    algorithm: OnPolicyAlgorithm,
-    task: Task,
-    items: Sequence[Item],
-    backend: RolloutBackend,
-    policy: TrainedPolicy,
-    version: int,
-) -> list[_Group]:
-    settings, tokenizer = algorithm.settings, policy.model.tokenizer
-    sampling = Sampling(
-        n=settings.samples_per_prompt, temperature=settings.temperature, max_new_tokens=settings.max_new_tokens
-    )
-    prompts = [tokenizer.prompt_ids(item.prompt) for item in items]
-    groups = []
-    for item, prompt, rollouts in zip(items, prompts, backend.sample(prompts, sampling), strict=True):
-        if any(rollout.version != version for rollout in rollouts):
-            raise RunError(
-                f"The backend sampled from other weights than version {version}. "
-                "Make sure that nothing else uses the same server."
-            )
-        if not all(math.isfinite(sum(rollout.logprobs)) for rollout in rollouts):
-            raise RunError("The model has diverged: its scores are not finite. Lower the learning rate.")
-        completions = [tokenizer.text(rollout.token_ids) for rollout in rollouts]
-        groups.append(_Group(prompt, rollouts, algorithm.rewards(task, item, completions)))
-    return groups
-
-
-def _samples(algorithm: OnPolicyAlgorithm, groups: Sequence[_Group]) -> list[Sample]:
+    algorithm: OnPolicyAlgorithm, task: Task, items: Sequence[Item], run: Run, policy: Policy, step: int
+) -> tuple[list[Sample], dict[str, float]]:
     """A sample that was cut off counts in its group's baseline, and is itself not trained on."""
-    return [
-        Sample(group.prompt_ids, rollout.token_ids, rollout.loss_mask, advantage)
-        for group in groups
-        for rollout, advantage in zip(group.rollouts, algorithm.advantages(group.rewards), strict=True)
-        if rollout.finished and any(rollout.loss_mask)
-    ]
+    seed = seed_for(run, "step", step)
+    set_seed(seed)  # for a task or a bonus that draws on the global generators
+    run.rollout_backend().sync(policy, version=step)
+    groups = sample_groups(run, task, items, algorithm.settings, seed=seed, version=step)
+    samples, totals, added = [], [], []
+    for group in groups:
+        bonuses = algorithm.bonuses(task, group.item, group.completions)
+        added += bonuses or []
+        totals.append([sum(pair) for pair in zip(group.rewards, bonuses, strict=True)] if bonuses else group.rewards)
+        samples += [
+            Sample(group.prompt_ids, rollout.token_ids, rollout.loss_mask, advantage, rollout.logprobs)
+            for rollout, advantage in zip(group.rollouts, algorithm.advantages(totals[-1]), strict=True)
+            if rollout.finished and any(rollout.loss_mask)
+        ]
+    return samples, _metrics(groups, totals) | ({"bonus": fmean(added)} if added else {})
 
 
-def _metrics(groups: Sequence[_Group]) -> dict[str, float]:
+def _metrics(groups: Sequence[Group], totals: Sequence[Sequence[float]]) -> dict[str, float]:
     rollouts = [rollout for group in groups for rollout in group.rollouts]
+    flat = [group for group, total in zip(groups, totals, strict=True) if max(total) - min(total) < 1e-9]
+    right = sum(group.rewards[0] > _GOOD_REWARD for group in flat)
     return {
         "reward": fmean(reward for group in groups for reward in group.rewards),
         "length": fmean(len(rollout.token_ids) for rollout in rollouts),
         "cut_off": fmean(not rollout.finished for rollout in rollouts),
-        "no_spread": fmean(group.flat for group in groups),
-        "all_right": fmean(group.flat and group.rewards[0] > _GOOD_REWARD for group in groups),
-        "all_wrong": fmean(group.flat and group.rewards[0] <= _GOOD_REWARD for group in groups),
+        "no_spread": len(flat) / len(groups),
+        "all_right": right / len(groups),
+        "all_wrong": (len(flat) - right) / len(groups),
     }
 
 

@@ -6,6 +6,7 @@ as a prefix tree, in one row with a mask that lets a token see only its ancestor
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -17,22 +18,29 @@ class Sample:
     prompt_ids: Sequence[int]
     token_ids: Sequence[int]
     loss_mask: Sequence[bool]
-    advantage: float = 0.0
+    advantage: float
+    engine_logprobs: Sequence[float]
 
 
 @dataclass
 class Pack:
-    """A prefix tree of tokens. For each token with a loss: the node that predicts it, its id and its advantage."""
+    """A prefix tree of tokens.
+
+    For each token with a loss it has the node that predicts it, its id, and its slot: its place among all such
+    tokens of the batch. An `idle` pack only keeps a process in step with the others.
+    """
 
     tokens: list[int] = field(default_factory=list)
     parents: list[int] = field(default_factory=list)
     positions: list[int] = field(default_factory=list)
     sources: list[int] = field(default_factory=list)
     targets: list[int] = field(default_factory=list)
-    advantages: list[float] = field(default_factory=list)
+    slots: list[int] = field(default_factory=list)
+    idle: bool = False
     _children: dict[tuple[int, int], int] = field(default_factory=dict)
 
-    def add(self, sample: Sample) -> None:
+    def add(self, sample: Sample, first_slot: int) -> None:
+        slots = itertools.count(first_slot)
         sequence = [*sample.prompt_ids, *sample.token_ids]
         has_loss = [*(False for _ in sample.prompt_ids), *sample.loss_mask]
         node = -1
@@ -46,7 +54,7 @@ class Pack:
             if has_loss[position + 1]:
                 self.sources.append(node)
                 self.targets.append(sequence[position + 1])
-                self.advantages.append(sample.advantage)
+                self.slots.append(next(slots))
 
     def growth(self, sample: Sample) -> int:
         """How many nodes the sample would add."""
@@ -73,11 +81,19 @@ class Pack:
 def packs(samples: Sequence[Sample], most_tokens: int) -> Iterator[Pack]:
     """Trees of at most `most_tokens` nodes, or of one sequence where that is longer. 0 shares nothing new."""
     pack = Pack()
-    for sample in sorted(samples, key=lambda one: (list(one.prompt_ids), list(one.token_ids))):
+    first_slots = itertools.accumulate((sum(sample.loss_mask) for sample in samples), initial=0)
+    placed = zip(samples, first_slots, strict=False)
+    for sample, first_slot in sorted(placed, key=lambda one: (list(one[0].prompt_ids), list(one[0].token_ids))):
         growth = pack.growth(sample)
         if pack.tokens and growth and len(pack.tokens) + growth > most_tokens:
             yield pack
             pack = Pack()
-        pack.add(sample)
+        pack.add(sample, first_slot)
     if pack.tokens:
         yield pack
+
+
+def deal(all_packs: Sequence[Pack], rank: int, size: int) -> list[Pack]:
+    """One process's packs. Each gets as many, because under ZeRO every pass is a joint one."""
+    idle = Pack(tokens=[0], parents=[-1], positions=[0], sources=[0], targets=[0], slots=[0], idle=True)
+    return [*all_packs, *[idle] * (-len(all_packs) % size)][rank::size]

@@ -21,10 +21,14 @@ class HF(RolloutBackend):
     requires = ("torch", "transformers")
     extra = "train"
     auto_rank = 100
+    seeded = True
 
     _module: Any = None
     _generator: Any = None
     _version = 0
+
+    def outline(self, model: Model) -> list[str]:
+        return ["generates in the leading process, from the trainer's weights"]
 
     def load(self, model: Model) -> None:
         super().load(model)
@@ -47,6 +51,8 @@ class HF(RolloutBackend):
             self._module = model.load()
         if self._generator is None:
             self._generator = torch.Generator(model.device).manual_seed(self.seed)
+        if sampling.seed is not None:
+            self._generator.manual_seed(sampling.seed)
         size = max(1, self.settings.max_rows // sampling.n)
         groups = []
         with torch.no_grad(), torch.autocast(model.device, torch.bfloat16, enabled=model.dtype == "bfloat16"):

@@ -1,42 +1,27 @@
-"""SGLang's native HTTP API, in token ids."""
+"""SGLang's native HTTP API."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx
-
+from radonc_backends.served.client import ADAPTER_CURE, WEIGHTS_CURE, Client, version_of
+from radonc_backends.served.settings import ServerSettings
 from radonc_core import Rollout, RunError, Sampling
 
+if TYPE_CHECKING:
+    from radonc_backends.sglang.broadcast import Broadcaster
 
-class SGLangClient:
-    """`explain_silence` says what to do when the server stops answering."""
 
-    def __init__(self, url: str, timeout: float, explain_silence: Callable[[], str]) -> None:
-        self.url, self._explain_silence = url, explain_silence
-        # A proxy has no business between trainer and engine. Nor is a connection kept for the server to
-        # close during a long training step.
-        self._http = httpx.Client(
-            base_url=url,
-            timeout=httpx.Timeout(timeout, connect=10),
-            limits=httpx.Limits(max_keepalive_connections=0),
-            trust_env=False,
-        )
+class SGLangClient(Client):
+    _broadcaster: Broadcaster | None = None
 
     def is_ready(self) -> bool:
-        """Whether an SGLang server answers here and has warmed up."""
-        try:
-            info = self._http.get("/model_info", timeout=10)
-            return (
-                info.is_success and "weight_version" in info.json() and self._http.get("/health", timeout=60).is_success
-            )
-        except (httpx.HTTPError, ValueError, TypeError):
-            return False
+        info = self.connection.peek("/model_info")
+        return info is not None and "weight_version" in info.text and self.connection.peek("/health") is not None
 
-    def generate(self, prompts: Sequence[Sequence[int]], sampling: Sampling, stop_ids: Sequence[int]) -> list[Rollout]:
-        """`sampling.n` rollouts for each prompt in turn."""
+    def generate(self, prompt_ids: Sequence[int], sampling: Sampling, stop_ids: Sequence[int]) -> list[Rollout]:
         # Everything is stated, or the server would take it from the model's generation config.
         parameters = {
             "n": sampling.n,
@@ -48,42 +33,45 @@ class SGLangClient:
             "max_new_tokens": sampling.max_new_tokens,
             "stop_token_ids": list(stop_ids),
         }
-        request = {"input_ids": [list(ids) for ids in prompts], "sampling_params": parameters, "return_logprob": True}
-        return [_rollout(reply["meta_info"]) for reply in self._post("/generate", request)]
+        response = self.connection.send("/generate", self._request([list(prompt_ids)], parameters))
+        return self.connection.read(response, lambda replies: [_rollout(reply["meta_info"]) for reply in replies])
 
     def logprobs(self, token_ids: Sequence[int]) -> list[float]:
-        """The log-probability of each token after the first."""
-        request = {
-            "input_ids": list(token_ids),
-            "sampling_params": {"max_new_tokens": 0, "temperature": 1.0},
-            "return_logprob": True,
-            "logprob_start_len": 0,
-        }
-        scored = self._post("/generate", request)["meta_info"]["input_token_logprobs"][1:]
+        request = self._request(list(token_ids), {"max_new_tokens": 0, "temperature": 1.0}) | {"logprob_start_len": 0}
+        response = self.connection.send("/generate", request)
+        scored = self.connection.read(response, lambda reply: reply["meta_info"]["input_token_logprobs"][1:])
         return [float("nan") if entry[0] is None else entry[0] for entry in scored]
 
-    def update_weights(self, folder: Path, version: int) -> None:
+    def load_weights(self, folder: Path, version: int) -> None:
         request = {"model_path": str(folder), "weight_version": str(version), "flush_cache": True}
-        reply = self._post("/update_weights_from_disk", request, _WEIGHTS_CURE)
+        self.order("/update_weights_from_disk", request, f"the weights in {folder}", once=False)
+
+    def load_adapter(self, name: str, folder: Path) -> None:
+        self.order("/load_lora_adapter", {"lora_name": name, "lora_path": str(folder)}, "the adapter", ADAPTER_CURE)
+
+    def unload_adapter(self, name: str) -> None:
+        self.order("/unload_lora_adapter", {"lora_name": name}, "to unload an adapter", ADAPTER_CURE)
+
+    def order(self, route: str, request: Any, what: str, cure: str = WEIGHTS_CURE, *, once: bool = True) -> None:
+        """A request that may be refused with status 200."""
+        reply = self.connection.read(self.connection.send(route, request, cure=cure, once=once), dict)
         if not reply.get("success"):
-            raise RunError(f"SGLang refused the weights in {folder}: {reply.get('message')} {_WEIGHTS_CURE}")
+            raise RunError(f"SGLang refused {what}: {reply.get('message') or reply.get('error_message')} {cure}")
+
+    def broadcaster(self, device: str, settings: ServerSettings) -> Broadcaster:
+        from radonc_backends.sglang.broadcast import Broadcaster
+
+        self._broadcaster = self._broadcaster or Broadcaster(self, device, settings)
+        return self._broadcaster
 
     def close(self) -> None:
-        self._http.close()
+        if self._broadcaster:
+            self._broadcaster.close()
+        super().close()
 
-    def _post(self, route: str, request: dict[str, Any], cure: str = "See the server's log.") -> Any:
-        try:
-            response = self._http.post(route, json=request)
-        except httpx.ReadTimeout:
-            raise RunError(f"SGLang at {self.url} took too long over {route}. Raise backend.timeout.") from None
-        except httpx.HTTPError as error:
-            raise RunError(f"SGLang at {self.url} stopped answering ({error}). {self._explain_silence()}") from None
-        if not response.is_success:
-            raise RunError(f"SGLang refused {route} with status {response.status_code}: {response.text[:500]} {cure}")
-        return response.json()
-
-
-_WEIGHTS_CURE = "The server must run the same architecture, and be able to read that path."
+    def _request(self, input_ids: object, parameters: dict[str, Any]) -> dict[str, Any]:
+        request = {"input_ids": input_ids, "sampling_params": parameters, "return_logprob": True}
+        return request | ({"lora_path": self.adapter} if self.adapter else {})
 
 
 def _rollout(meta: dict[str, Any]) -> Rollout:
@@ -92,11 +80,5 @@ def _rollout(meta: dict[str, Any]) -> Rollout:
         raise RunError(f"SGLang gave up on a sample: {finish.get('message', finish)}. See the server's log.")
     logprobs = [entry[0] for entry in meta["output_token_logprobs"]]
     token_ids = [entry[1] for entry in meta["output_token_logprobs"]]
-    version = str(meta.get("weight_version"))
-    return Rollout(
-        token_ids,
-        logprobs,
-        [True] * len(token_ids),
-        finished=finish["type"] == "stop",
-        version=int(version) if version.isdigit() else -1,
-    )
+    version = version_of(meta.get("weight_version"))
+    return Rollout(token_ids, logprobs, [True] * len(token_ids), finished=finish["type"] == "stop", version=version)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
-from radonc_backends.engines import Device, Engine, isolated_environment
-from radonc_backends.process import LOOPBACK
+from radonc_backends.served.engines import Device, Engine, Launch
+from radonc_backends.served.process import LOOPBACK
 
 _CPU_REQUIREMENTS = Path(__file__).with_name("cpu-requirements.txt")
+_LORA_LAYERS = ("q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj")
 _NO_KERNELS = '''"""Stands in for SGLang's compiled kernels, which it imports on a CPU and does not call."""
 
 
@@ -25,7 +25,9 @@ def __getattr__(name):
 
 class SGLangEngine(Engine):
     name = "sglang"
+    title = "SGLang"
     version = "0.5.23"
+    module = "sglang.launch_server"
 
     def _fill(self, device: Device) -> None:
         if device == "cuda":
@@ -46,43 +48,26 @@ class SGLangEngine(Engine):
                 )
         self._call([str(self.python), "-c", "import sglang, torchvision"], "import what it installed")
 
-    def command(
-        self, model: Path, port: int, *, dtype: str, context_length: int, seed: int, memory_share: float
-    ) -> list[str]:
-        arguments = {
-            "model-path": model,
-            "host": LOOPBACK,
-            "port": port,
-            "dtype": dtype,
-            "context-length": context_length,
-            "random-seed": seed,
+    def _options(self, launch: Launch) -> dict[str, object]:
+        options: dict[str, object] = {
+            "model-path": launch.model,
+            "context-length": launch.context_length,
+            "random-seed": launch.seed,
+            "tp-size": launch.settings.ranks,
+            # An idle engine would otherwise spin on a core that the trainer needs.
+            "sleep-on-idle": (),
         }
-        if self.device == "cpu":
-            arguments |= {"device": "cpu", "attention-backend": "torch_native", "max-total-tokens": 32768}
-        else:
-            arguments |= {"mem-fraction-static": memory_share}
-        # Only token ids are exchanged, so the engine needs no tokenizer and cannot disagree with ours.
-        # An idle engine would otherwise spin on a core that the trainer needs.
-        switches = ["--skip-tokenizer-init", "--sleep-on-idle"]
-        options = [f"--{name}={value}" for name, value in arguments.items()]
-        return [str(self.python), "-P", "-m", "sglang.launch_server", *options, *switches]
+        if launch.lora_rank:
+            options |= {"enable-lora": (), "max-lora-rank": launch.lora_rank, "lora-target-modules": _LORA_LAYERS}
+        if launch.device == "cuda":
+            return options | {"mem-fraction-static": launch.settings.gpu_memory_share}
+        fallbacks = {"attention-backend": "torch_native", "lora-backend": "torch_native"}
+        return options | fallbacks | {"device": "cpu", "max-total-tokens": 32768}
 
-    def environment(self, rendezvous: Path) -> dict[str, str]:
-        environment = isolated_environment() | {
-            # On a GPU it compiles kernels as it goes, with the ninja that it installed.
-            "PATH": os.pathsep.join([str(self.python.parent), os.environ.get("PATH", os.defpath)]),
-            "HF_HUB_OFFLINE": "1",
-            "DO_NOT_TRACK": "1",
-            # These three keep its helper sockets on this machine too.
-            "GLOO_SOCKET_IFNAME": "lo",
+    def _variables(self, launch: Launch) -> dict[str, str]:
+        # Without these, it would listen on every interface.
+        variables = {
             "SGLANG_HOST_IP": LOOPBACK,
-            "SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE": f"file://{rendezvous}",
-            # It calls itself to warm up, and that must not go to a proxy.
-            "no_proxy": LOOPBACK,
-            "NO_PROXY": LOOPBACK,
+            "SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE": f"file://{launch.private / 'rendezvous'}",
         }
-        if self.device == "cpu":
-            # With a thread on every core, any other work on the machine stalls them all.
-            threads = max(1, len(os.sched_getaffinity(0)) - 1)
-            environment |= {"SGLANG_USE_CPU_ENGINE": "1", "OMP_NUM_THREADS": str(threads)}
-        return environment
+        return variables | ({"SGLANG_USE_CPU_ENGINE": "1"} if launch.device == "cpu" else {})

@@ -7,11 +7,12 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from radonc_core import InputError
+from radonc_core import InputError, RunError
 
 LOOPBACK = "127.0.0.1"
 _LOG_LINES_SHOWN = 6
@@ -49,6 +50,16 @@ class ServerProcess:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(seconds)
         return self._process.returncode is not None
+
+    def wait_until(self, is_ready: Callable[[], bool], seconds: float, title: str) -> None:
+        deadline = time.monotonic() + seconds
+        while not is_ready():
+            if self.ends_within(0.5):
+                raise RunError(
+                    f"{title} did not start. Mend what its log names, or use --backend hf. {self.last_words()}"
+                )
+            if time.monotonic() > deadline:
+                raise RunError(f"{title} is not ready in time. Raise backend.start_timeout. {self.last_words()}")
 
     def last_words(self) -> str:
         """The end of the log, less the frames of the engine's own tracebacks."""

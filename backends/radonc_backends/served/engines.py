@@ -10,9 +10,12 @@ import subprocess
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from radonc_backends.served.process import LOOPBACK
+from radonc_backends.served.settings import ServerSettings
 from radonc_core import InputError, RunError, cache_folder
 
 Device: TypeAlias = Literal["cpu", "cuda"]
@@ -20,9 +23,28 @@ Device: TypeAlias = Literal["cpu", "cuda"]
 log = logging.getLogger("radonc")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """What a server is started with. `private` is an empty folder of its own."""
+
+    model: Path
+    device: Device
+    port: int
+    dtype: str
+    context_length: int
+    lora_rank: int
+    seed: int
+    private: Path
+    settings: ServerSettings
+
+
 class Engine(ABC):
     name: str
+    title: str
     version: str
+    module: str
+    """The module that runs its server."""
+    attach_hint = ""
 
     @property
     def folder(self) -> Path:
@@ -52,6 +74,7 @@ class Engine(ABC):
             if self.device and device in (None, self.device) and not force:
                 return
             device = device or ("cuda" if _has_gpu() else "cpu")
+            self._check_device(device)
             log.info(
                 "Installing %s %s for %s into %s. This takes minutes.", self.name, self.version, device, self.folder
             )
@@ -61,6 +84,38 @@ class Engine(ABC):
             self._fill(device)
             # Written last, so that an installation that broke off does not count.
             self._marker.write_text(json.dumps({"format_version": 1, "device": device}))
+
+    def command(self, launch: Launch) -> list[str]:
+        options = {"host": LOOPBACK, "port": launch.port, "dtype": launch.dtype, **self._options(launch)}
+        # Only token ids are exchanged, so the engine needs no tokenizer and cannot disagree with ours.
+        words = ["--skip-tokenizer-init"]
+        for name, value in options.items():
+            words += [f"--{name}", *value] if isinstance(value, tuple) else [f"--{name}={value}"]
+        return [self._interpreter(launch), "-P", "-m", self.module, *words, *launch.settings.extra_args]
+
+    def environment(self, launch: Launch) -> dict[str, str]:
+        # On a GPU it compiles kernels as it goes, with the ninja that it installed.
+        path = os.pathsep.join([str(Path(self._interpreter(launch)).parent), os.environ.get("PATH", os.defpath)])
+        # Its helper sockets stay on this machine, and its calls to itself must not go to a proxy.
+        local = {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo", "no_proxy": LOOPBACK, "NO_PROXY": LOOPBACK}
+        environment = isolated_environment() | local | {"PATH": path, "HF_HUB_OFFLINE": "1", "DO_NOT_TRACK": "1"}
+        if launch.device == "cpu":
+            # With a thread on every core, any other work on the machine stalls them all.
+            environment["OMP_NUM_THREADS"] = str(max(1, (len(os.sched_getaffinity(0)) - 1) // launch.settings.ranks))
+        return environment | launch.settings.visible_devices() | self._variables(launch)
+
+    @abstractmethod
+    def _options(self, launch: Launch) -> dict[str, object]:
+        """Its flags by name. A tuple holds the words that follow one, which may be none."""
+
+    @abstractmethod
+    def _variables(self, launch: Launch) -> dict[str, str]: ...
+
+    def _interpreter(self, launch: Launch) -> str:
+        return shutil.which(launch.settings.python or "") or str(self.python)
+
+    def _check_device(self, device: Device) -> None:
+        return
 
     @abstractmethod
     def _fill(self, device: Device) -> None:
@@ -89,9 +144,10 @@ class Engine(ABC):
 
 
 def isolated_environment() -> dict[str, str]:
-    """This process's variables, less those that would leak its packages in, or make every start recompile."""
-    dropped = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "PIP_CONSTRAINT")
-    return {name: value for name, value in os.environ.items() if name not in dropped}
+    """This process's variables, less those that would leak in its packages or its place among the trainers."""
+    python = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "PIP_CONSTRAINT")
+    launcher = ("RANK", "WORLD_SIZE", "LOCAL_", "GROUP_", "ROLE_", "MASTER_", "TORCHELASTIC_", "ACCELERATE_")
+    return {name: value for name, value in os.environ.items() if not name.startswith((*python, *launcher))}
 
 
 def _has_gpu() -> bool:

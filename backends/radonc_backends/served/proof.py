@@ -51,7 +51,7 @@ class WeightProof:
     def check(self, trainer: Sequence[float], engine: Sequence[float], *, dtype: str, version: int) -> float:
         """Return the gap, or raise RunError. Version 0 is a fresh start."""
         if not all(map(math.isfinite, trainer)):
-            raise RunError("The model has diverged: its scores are not finite. Lower the learning rate.")
+            raise RunError("The model has diverged: its scores are not finite. Start again with a lower learning rate.")
         gap = _gap(trainer, engine)
         if version == 0:
             # A user's own server may round to bfloat16 whatever the trainer does, and a fresh start shows it.

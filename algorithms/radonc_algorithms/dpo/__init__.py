@@ -1,0 +1,46 @@
+"""Direct preference optimisation, on pairs of the policy's own samples that the verifier ranks."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+
+from pydantic import Field
+
+from radonc_algorithms.batched import BatchedAlgorithm, BatchedSettings
+from radonc_algorithms.dpo.pairs import read_pairs, write_pairs
+from radonc_algorithms.sampling import sample_from, seed_for, training_items
+from radonc_algorithms.settings import SamplingSettings
+from radonc_core import Algorithm, Run, Task, hookimpl
+
+
+class DPOSettings(BatchedSettings, SamplingSettings):
+    prompts: int | None = Field(None, ge=1)
+    beta: float = Field(0.1, gt=0)
+
+
+class DPO(BatchedAlgorithm):
+    Settings = DPOSettings
+    settings: DPOSettings
+    name = "dpo"
+    needs_rollouts = True
+    compares = True
+
+    def train(self, problem: Task, run: Run, start: Path | None) -> Path:
+        from radonc_algorithms.dpo.trainer import train_on_pairs
+
+        settings = self.settings
+        total = settings.total_steps(problem, settings.batch_size)
+        rows = total * settings.batch_size
+
+        def collect(folder: Path) -> None:
+            items = list(itertools.islice(training_items(problem, run), settings.prompts or rows))
+            write_pairs(sample_from(start, run, problem, items, settings), folder)
+
+        pairs = read_pairs(run.checkpoint(collect, "dpo-pairs"), rows, seed_for(run, "pairs"))
+        return train_on_pairs(pairs, run, start, settings, total)
+
+
+@hookimpl
+def radonc_algorithm() -> type[Algorithm[Task]]:
+    return DPO

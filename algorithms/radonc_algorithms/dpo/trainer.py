@@ -1,0 +1,45 @@
+"""Drives TRL's DPOTrainer."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from datasets import Dataset
+from trl import DPOConfig, DPOTrainer
+
+from radonc_algorithms.trl_stage import train_with_trl
+from radonc_algorithms.weights import Weights
+from radonc_core import Run
+
+if TYPE_CHECKING:
+    from radonc_algorithms.dpo import DPOSettings
+
+
+class _OnTokenIds(DPOTrainer):  # type: ignore[misc]
+    def __init__(self, model: Any, **arguments: Any) -> None:
+        super().__init__(model, **arguments)
+        # TRL copies the adapter for its reference. Ours is new, so the model without it is the same, and smaller.
+        if "ref" in getattr(model, "peft_config", ()):
+            model.delete_adapter("ref")
+
+    def _prepare_dataset(self, dataset: Any, *_: Any, **__: Any) -> Any:
+        """The tokens are those that the policy sampled, which encoding their text need not give back."""
+        return dataset
+
+
+def train_on_pairs(
+    pairs: list[dict[str, list[int]]], run: Run, start: Path | None, settings: DPOSettings, total: int
+) -> Path:
+    weights = Weights(run, start)
+    reference = None if weights.lora_rank else weights.frozen_copy()
+    return train_with_trl(
+        run,
+        weights,
+        settings,
+        total,
+        partial(DPOConfig, beta=settings.beta),
+        partial(_OnTokenIds, ref_model=reference, train_dataset=Dataset.from_list(pairs)),
+        {"rewards/accuracies": "accuracy", "rewards/margins": "margin"},
+    )

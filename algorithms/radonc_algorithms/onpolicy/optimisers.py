@@ -1,0 +1,93 @@
+"""AdamW over the team's summed gradients, whole on every process or sharded by ZeRO."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from radonc_algorithms import zero
+from radonc_algorithms.onpolicy.algorithm import CriticSettings, OnPolicySettings
+from radonc_algorithms.onpolicy.logprobs import Scorer
+from radonc_core import Run
+
+
+class Optimiser:
+    """Every process holds all of the state. Call `module` for a pass."""
+
+    def __init__(self, scorer: Scorer, run: Run, settings: OnPolicySettings) -> None:
+        self.module: Any = scorer
+        self._team, self._max_norm = run.team, settings.max_grad_norm
+        self._trained = {name: one for name, one in scorer.named_parameters() if one.requires_grad}
+        parts: list[tuple[Any, float]] = [(scorer.language_model, settings.learning_rate)]
+        if isinstance(settings, CriticSettings):
+            parts.append((scorer.value_head, settings.value_learning_rate))
+        self._rates = [rate for _, rate in parts]
+        groups = [{"params": [one for one in part.parameters() if one.requires_grad]} for part, _ in parts]
+        self._adam: Any = torch.optim.AdamW(groups, weight_decay=0, fused=True)
+
+    def backward(self, loss: torch.Tensor, *, last: bool) -> None:
+        """Add a pass's gradient. After the `last` pass of an update, it is that of the whole team."""
+        loss.backward()
+        if last and self._team.size > 1:
+            for parameter in self._trained.values():
+                if parameter.grad is None:
+                    parameter.grad = torch.zeros_like(parameter)
+                torch.distributed.all_reduce(parameter.grad)
+
+    def step(self, rate_share: float) -> float:
+        """Update the weights, and return the gradient's norm before clipping."""
+        for group, rate in zip(self._adam.param_groups, self._rates, strict=True):
+            group["lr"] = rate * rate_share
+        return self._step()
+
+    def save(self, folder: Path) -> None:
+        if self._team.leads:
+            torch.save({"weights": self._trained, "adam": self._adam.state_dict()}, folder / "state.pt")
+
+    def load(self, folder: Path) -> None:
+        state = torch.load(folder / "state.pt", map_location="cpu", weights_only=True)
+        for name, parameter in self._trained.items():
+            parameter.data.copy_(state["weights"][name])
+        self._adam.load_state_dict(state["adam"])
+
+    def close(self) -> None:
+        return
+
+    def _step(self) -> float:
+        norm = torch.nn.utils.clip_grad_norm_(self._trained.values(), self._max_norm)
+        self._adam.step()
+        self._adam.zero_grad()
+        return norm.item()
+
+
+class ShardedOptimiser(Optimiser):
+    def __init__(self, scorer: Scorer, run: Run, settings: OnPolicySettings) -> None:
+        from accelerate import Accelerator, DeepSpeedPlugin
+
+        super().__init__(scorer, run, settings)
+        # Not with cpu=True, which drops DeepSpeed. The team has already told Accelerate of its device.
+        plugin = DeepSpeedPlugin(hf_ds_config=zero.deepspeed_config(run, settings.max_grad_norm), zero3_init_flag=False)
+        self._accelerator = Accelerator(deepspeed_plugin=plugin)
+        self.module, self._adam = self._accelerator.prepare(scorer, self._adam)
+        zero.check_engine(self.module, run)
+        zero.load_whole_models()
+
+    def backward(self, loss: torch.Tensor, *, last: bool) -> None:
+        # Accelerate's own backward would also step, and it expects as many passes in every update.
+        self.module.set_gradient_accumulation_boundary(last)
+        self.module.backward(loss * self._team.size)  # DeepSpeed takes the mean over processes
+
+    def save(self, folder: Path) -> None:
+        self.module.save_checkpoint(str(folder), tag="zero", exclude_frozen_parameters=True)
+
+    def load(self, folder: Path) -> None:
+        self.module.load_checkpoint(str(folder), tag="zero", load_module_strict=False)
+
+    def close(self) -> None:
+        self._accelerator.free_memory()
+
+    def _step(self) -> float:
+        self.module.step()
+        return float(self.module.get_global_grad_norm())

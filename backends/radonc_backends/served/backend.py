@@ -1,0 +1,270 @@
+"""Generation by a server: one that radonc starts, restarts and stops, or the user's own."""
+
+from __future__ import annotations
+
+import logging
+import shutil
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from radonc_backends.connection import Connection, Unreachable
+from radonc_backends.limits import check_prompts
+from radonc_backends.served.client import Client
+from radonc_backends.served.engines import Engine, Launch
+from radonc_backends.served.process import LOOPBACK, ServerProcess, free_port
+from radonc_backends.served.proof import WeightProof, probe_ids, score_on_disk
+from radonc_backends.served.settings import ServerSettings
+from radonc_core import (
+    InputError,
+    Model,
+    PluginSettings,
+    Policy,
+    Rollout,
+    RolloutBackend,
+    RunConfig,
+    RunError,
+    Sampling,
+)
+
+log = logging.getLogger("radonc")
+
+T = TypeVar("T")
+
+
+class ServedBackend(RolloutBackend):
+    Settings = ServerSettings
+    settings: ServerSettings
+    requires = ("torch", "transformers")
+    extra = "train"
+    engine: ClassVar[Engine]
+    client_type: ClassVar[type[Client]]
+
+    def __init__(self, settings: PluginSettings | None = None, *, seed: int = 0, logs: Path | None = None) -> None:
+        super().__init__(settings, seed=seed, logs=logs)
+        self._proof, self._cleanup = WeightProof(), ExitStack()
+        self._server: ServerProcess | None = None
+        self._client: Client | None = None
+        self._scratch: Path | None = None
+        # How to give a server the weights that it should hold, and whether the present one has them.
+        self._deliver: Callable[[Client], None] | None = None
+        self._delivered = False
+        # The server's whole weights: their version, and their folder if they have one that lasts.
+        self._stamp, self._base = 0, Path()
+        self._version = 0
+
+    def available(self) -> bool:
+        return bool(self.settings.url or self.settings.python or self.engine.device)
+
+    def check(self) -> None:
+        settings, engine = self.settings, self.engine
+        settings.refuse_secrets()
+        if settings.sync_dir and not Path(settings.sync_dir).is_dir():
+            raise InputError(f"backend.sync_dir {settings.sync_dir} is not a folder. Create it.")
+        if settings.url is not None:
+            with closing(self._connect(str(settings.url))) as client:
+                if not client.is_ready():
+                    raise InputError(
+                        f"No {engine.title} server is ready at {settings.url}. Start it{engine.attach_hint}, "
+                        "or leave backend.url out to have radonc start its own."
+                    )
+        elif settings.python and not shutil.which(settings.python):
+            raise InputError(
+                f"backend.python {settings.python} is no program. Name the python that has {engine.title}."
+            )
+        elif not self.available():
+            raise InputError(
+                f"{engine.title} is not installed. Run `radonc engine install {engine.name}`, or use --backend hf."
+            )
+        else:
+            free_port(settings.port)
+            settings.visible_devices()
+
+    def prepare(self, config: RunConfig) -> None:
+        if not (self.settings.url or self.settings.python):
+            wanted = config.model.device
+            self.engine.install(wanted if wanted == "cpu" or wanted == "cuda" else None)
+
+    def context_length(self, model: Model) -> int:
+        return min(self.settings.context_length, model.context_length)
+
+    def outline(self, model: Model) -> list[str]:
+        settings = self.settings
+        size = model.bytes_a_weight * sum(one.numel() for one in model.skeleton().parameters()) / 1e9
+        route = "broadcast" if settings.sync == "broadcast" else f"written to {settings.sync_dir or 'the run folder'}"
+        sync = "each step sends " + ("the adapter alone" if self._adapter_rank(model) else f"{size:.1f} GB, {route}")
+        if settings.url:
+            return [f"attaches to {settings.url}", sync]
+        if model.planned_device == "cpu":
+            return [f"about {size:.1f} GB of weights on cpu, and a cache", sync]
+        gpus = ", ".join(map(str, settings.gpus or range(settings.ranks)))
+        share = f"takes {settings.gpu_memory_share:.0%} of GPU {gpus}"
+        return [f"{share}: {size / settings.ranks:.1f} GB of weights on each, and the rest as cache", sync]
+
+    def load(self, model: Model) -> None:
+        super().load(model)
+        if self._client is None:
+            self.check()
+        # First, as it also hands cached GPU memory back, and the server sizes itself by what is free.
+        self._hold(partial(self._send_model, model, score_on_disk(model, probe_ids(model))), version=0)
+
+    def sync(self, policy: Policy, version: int) -> None:
+        self._hold(partial(self._send_policy, policy, version), version)
+
+    def sample(self, prompt_ids: Sequence[Sequence[int]], sampling: Sampling) -> list[list[Rollout]]:
+        model = self.model
+        check_prompts(prompt_ids, sampling, model.vocab_size, self.context_length(model))
+
+        def generate(client: Client, index: int) -> list[Rollout]:
+            # With one seed for all, every prompt would get the same draws.
+            own = replace(sampling, seed=None if sampling.seed is None else sampling.seed + index * sampling.n)
+            rollouts = client.generate(prompt_ids[index], own, model.tokenizer.stop_ids)
+            return [replace(one, version=self._version if one.version == self._stamp else -1) for one in rollouts]
+
+        return self._surviving(lambda client: client.connection.each(partial(generate, client), range(len(prompt_ids))))
+
+    def release(self) -> None:
+        self._deliver = None
+
+    def close(self) -> None:
+        self.release()
+        if self._client and self._server is None:
+            with suppress(RunError):
+                self._drop_adapter(self._client)
+        self._disconnect()
+        self._cleanup.close()
+        self._scratch = None
+
+    def _readable(self, model: Model, folder: Path, room: Path) -> Path:
+        """A model's folder in the form that the engine needs. `room` is an empty folder to build that in."""
+        return folder
+
+    def _send_whole(self, client: Client, policy: Policy, version: int) -> None:
+        with self._room() as folder, self._room() as room:
+            policy.export(folder)
+            client.load_weights(self._readable(self.model, folder, room), version)
+
+    def _hold(self, deliver: Callable[[Client], None], version: int) -> None:
+        self._deliver, self._delivered, self._version = deliver, False, version
+        self._surviving(lambda _: None)
+
+    def _surviving(self, action: Callable[[Client], T]) -> T:
+        """Act on a server that holds the right weights. One of our own that dies is started again."""
+        restarts = 0
+        while True:
+            try:
+                client = self._client or self._start()
+                if not self._delivered:
+                    if self._deliver is None:
+                        raise RunError("The backend has no weights. Call load() or sync() first.")
+                    self._deliver(client)
+                    self._delivered = True
+                return action(client)
+            except Unreachable as error:
+                if self._server is None:
+                    raise RunError(f"{error} Check that the server is still running.") from None
+                if not self._server.ends_within(10):
+                    raise RunError(f"{error} Its process is still there. {self._server.last_words()}") from None
+                if restarts == self.settings.restarts:
+                    raise RunError(
+                        f"The engine has died, and backend.restarts={restarts} allows no more starts. "
+                        f"Mend what its log names, or use --backend hf. {self._server.last_words()}"
+                    ) from None
+                log.warning("%s has died, and is started again. See %s.", self.engine.title, self._server.log)
+                restarts += 1
+                self._disconnect()
+
+    def _send_model(self, model: Model, expected: Sequence[float], client: Client) -> None:
+        self._drop_adapter(client)
+        self._load_base(client, model)
+        self._prove(client, expected, 0)
+
+    def _send_policy(self, policy: Policy, version: int, client: Client) -> None:
+        self._drop_adapter(client)
+        if policy.adapter_base and self.settings.sync == "auto":
+            if self._base != policy.adapter_base.folder:
+                self._load_base(client, policy.adapter_base)
+            # A name is never used twice, as SGLang goes on serving an adapter that it has unloaded.
+            name = f"radonc-{version}-{uuid.uuid4().hex[:8]}"
+            policy.export_adapter(self._scratch_folder() / name)
+            client.load_adapter(name, self._scratch_folder() / name)
+            client.adapter = name
+        else:
+            self._send_whole(client, policy, version)
+            self._stamp, self._base = version, Path()
+        self._prove(client, policy.logprobs(probe_ids(self.model)), version)
+
+    def _load_base(self, client: Client, model: Model) -> None:
+        with self._room() as room:
+            client.load_weights(self._readable(model, model.folder, room), 0)
+        self._stamp, self._base = 0, model.folder
+
+    def _drop_adapter(self, client: Client) -> None:
+        name, client.adapter = client.adapter, None
+        if name:
+            client.unload_adapter(name)
+            shutil.rmtree(self._scratch_folder() / name)
+
+    def _prove(self, client: Client, expected: Sequence[float], version: int) -> None:
+        gap = self._proof.check(
+            expected, client.logprobs(probe_ids(self.model)), dtype=self.model.dtype, version=version
+        )
+        log.debug("%s holds version %d, with a gap of %.2g a token", self.engine.title, version, gap)
+
+    def _adapter_rank(self, model: Model) -> int:
+        return model.lora_rank if self.settings.sync == "auto" else 0
+
+    def _connect(self, url: str) -> Client:
+        def is_gone() -> bool:
+            return self._server is not None and self._server.ends_within(0)
+
+        return self.client_type(Connection(self.engine.title, url, self.settings, is_gone=is_gone))
+
+    def _start(self) -> Client:
+        settings, model = self.settings, self.model
+        if settings.url:
+            self._client = self._connect(str(settings.url))
+            return self._client
+        # Not in the run folder: torch takes this path as a URL, and does not decode a space or a # in it.
+        private = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="radonc-")))
+        launch = Launch(
+            model=self._readable(model, model.folder, Path(tempfile.mkdtemp(dir=self._scratch_folder()))),
+            device=(None if settings.python else self.engine.device) or ("cuda" if model.device == "cuda" else "cpu"),
+            port=free_port(settings.port),
+            dtype=model.dtype,
+            context_length=self.context_length(model),
+            lora_rank=self._adapter_rank(model),
+            seed=self.seed,
+            private=private,
+            settings=settings,
+        )
+        log_file = (self.logs or self._scratch_folder()) / f"{self.engine.name}.log"
+        log.info("Starting %s on port %d; its log is %s", self.engine.title, launch.port, log_file)
+        self._server = ServerProcess(self.engine.command(launch), self.engine.environment(launch), log_file)
+        self._client = self._connect(f"http://{LOOPBACK}:{launch.port}")
+        self._server.wait_until(self._client.is_ready, settings.start_timeout, self.engine.title)
+        return self._client
+
+    def _disconnect(self) -> None:
+        if self._client:
+            self._client.close()
+        if self._server:
+            self._server.stop()
+        self._client, self._server, self._delivered, self._base = None, None, False, Path()
+
+    def _scratch_folder(self) -> Path:
+        """For weights on their way. By default it is in the run folder, which clears away names like this one."""
+        if self._scratch is None:
+            made = tempfile.TemporaryDirectory(".partial", f".{self.engine.name}-", self.settings.sync_dir or self.logs)
+            self._scratch = Path(self._cleanup.enter_context(made)).absolute()
+        return self._scratch
+
+    @contextmanager
+    def _room(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self._scratch_folder()) as folder:
+            yield Path(folder)

@@ -1,0 +1,23 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+from radonc_backends.served.backend import ServedBackend
+from radonc_backends.vllm.client import VLLMClient
+from radonc_backends.vllm.engine import VLLMEngine
+from radonc_backends.vllm.untied import untied
+from radonc_core import InputError, Model
+
+
+class VLLM(ServedBackend):
+    auto_rank = 20
+    engine = VLLMEngine()
+    client_type = VLLMClient
+
+    def check(self) -> None:
+        if self.settings.sync == "broadcast":
+            raise InputError("backend.sync=broadcast is for SGLang. With vLLM, set backend.sync_dir to a fast disk.")
+        super().check()
+
+    def _readable(self, model: Model, folder: Path, room: Path) -> Path:
+        return untied(model, folder, room)

@@ -1,0 +1,41 @@
+"""vLLM can reload a model with tied embeddings, answer 200, and keep the old output head. So it never sees a tie."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from radonc_core import Model, RunError
+
+_INDEX, _HEAD_FILE = "model.safetensors.index.json", "head.safetensors"
+
+
+def untied(model: Model, folder: Path, room: Path) -> Path:
+    """`folder` if its model has no tie. Otherwise `room`, filled with links to its files and a head of its own."""
+    from safetensors import safe_open
+    from safetensors.torch import save_file
+
+    skeleton = model.skeleton()
+    if not skeleton.config.tie_word_embeddings:
+        return folder
+    names = {layer: f"{name}.weight" for name, layer in skeleton.named_modules()}
+    embedding, head = names[skeleton.get_input_embeddings()], names[skeleton.get_output_embeddings()]
+    if (folder / _INDEX).exists():
+        files = json.loads((folder / _INDEX).read_text())["weight_map"]
+    else:
+        files = dict.fromkeys(safe_open(folder / "model.safetensors", "pt").keys(), "model.safetensors")
+
+    for path in folder.iterdir():
+        if path.name not in ("config.json", _INDEX):
+            (room / path.name).symlink_to(path.absolute())
+    if head not in files:
+        # Some checkpoints leave out the first part of each name.
+        stored = next((name for name in (embedding, embedding.partition(".")[2]) if name in files), None)
+        if stored is None:
+            raise RunError(f"{folder} has no tensor {embedding} to make an output head from. Use another backend.")
+        save_file({head: safe_open(folder / files[stored], "pt").get_tensor(stored)}, room / _HEAD_FILE)
+        files[head] = _HEAD_FILE
+    config = json.loads((folder / "config.json").read_text()) | {"tie_word_embeddings": False}
+    (room / "config.json").write_text(json.dumps(config))
+    (room / _INDEX).write_text(json.dumps({"metadata": {}, "weight_map": files}))
+    return room

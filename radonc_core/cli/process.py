@@ -1,0 +1,40 @@
+"""Process-wide settings, which suit the program and which the library must leave to its caller."""
+
+from __future__ import annotations
+
+import ctypes
+import logging
+import os
+import platform
+import signal
+import sys
+
+from radonc_core.runs.signals import STOP_SIGNALS, stop_as_for
+from radonc_core.runs.team import launched_as_leader
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up on each call, as a progress bar replaces sys.stderr to print above itself.
+        print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
+
+
+def prepare_process(log_level: int) -> None:
+    log = logging.getLogger("radonc")
+    log.handlers, log.propagate = [_ToStderr()], False
+    log.setLevel(log_level if launched_as_leader() else logging.ERROR)
+    for number in STOP_SIGNALS:
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _frame: stop_as_for(number))
+
+
+def prepare_for_models() -> None:
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
+    if platform.libc_ver()[0] == "glibc":
+        # Keep freed memory: mapping large tensors afresh at every step costs a CPU run a third of its time.
+        trim_threshold, mmap_max = -1, -4
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_max, 0)
+        libc.mallopt(trim_threshold, -1)

@@ -1,0 +1,46 @@
+"""Finds, before anything slow, the faults that depend on this machine and on the model's files."""
+
+from __future__ import annotations
+
+import logging
+
+from radonc_core import registry
+from radonc_core.contracts.backend import InferenceBackend
+from radonc_core.contracts.task import Task
+from radonc_core.errors import InputError
+from radonc_core.runs.assembly import Assembly
+from radonc_core.runs.evaluation import held_out
+
+log = logging.getLogger("radonc")
+
+
+def check_machine(parts: Assembly) -> None:
+    config, model, backend = parts.config, parts.model, parts.backend
+    for name in config.track:
+        registry.load("observer", name).radonc_configured(config=config)
+    for algorithm in parts.stages.values():
+        algorithm.check(parts.problem, config, model)
+    if backend is None or not isinstance(parts.problem, Task):
+        return
+    backend.check()
+    if not backend.serves_local_models:
+        return
+    _check_lengths(parts, parts.problem, backend)
+    if parts.start is not None and model.at(parts.start).vocab_size != model.vocab_size:
+        raise InputError(f"The warm start {parts.start} was not trained from {model.name}. Give its base with --model.")
+    log.info("Model %s on %s in %s; backend %s", model.name, model.device, model.dtype, config.backend.name)
+
+
+def _check_lengths(parts: Assembly, task: Task, backend: InferenceBackend) -> None:
+    model, settings = parts.model, parts.config.eval
+    items = [*task.items("train"), *held_out(task, settings)]
+    longest = max(items, key=lambda item: sum(len(message["content"]) for message in item.prompt))
+    tokens, limit = len(model.tokenizer.prompt_ids(longest.prompt)), backend.context_length(model)
+    owner = model.name if limit == model.context_length else "backend.context_length"
+    wanted = {"eval": settings.max_new_tokens} | {name: one.max_new_tokens for name, one in parts.stages.items()}
+    for section, new_tokens in wanted.items():
+        if tokens + new_tokens > limit:
+            raise InputError(
+                f"A prompt of {tokens} tokens and {section}.max_new_tokens={new_tokens} do not fit the "
+                f"{limit} tokens of {owner}. Shorten one of them, or make more room."
+            )

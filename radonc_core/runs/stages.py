@@ -1,0 +1,162 @@
+"""Trains and evaluates the stages in order. What the run folder already holds is not done again."""
+
+from __future__ import annotations
+
+import errno
+import gc
+import logging
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+
+from radonc_core.contracts.task import Item, Task
+from radonc_core.errors import InputError, RunError
+from radonc_core.runs.assembly import Assembly
+from radonc_core.runs.context import Run
+from radonc_core.runs.evaluation import Evaluation, evaluate, generate, held_out
+from radonc_core.runs.manifest import record_end, record_start
+from radonc_core.runs.result import RunResult
+from radonc_core.runs.team import Team
+
+log = logging.getLogger("radonc")
+
+_NO_ROOM = 2**20
+
+
+def carry_out(parts: Assembly, team: Team) -> RunResult:
+    """Bring a claimed folder's run to its end, and keep its manifest true."""
+    folder = parts.folder
+    with _leading(parts) if team.leads else nullcontext():
+        team.gather(None)  # none reads the folder before the leader has it
+        context = Run(parts.config, folder, parts.model, parts.backend, team)
+        try:
+            with _explained(parts), parts.backend or nullcontext():
+                _train_and_evaluate(parts, context)
+                result = read_result(parts)
+                team.share(partial(folder.write_json, "summary.json", result.summary()))
+                team.share(partial(record_end, folder, "finished"))
+            context._broadcast("radonc_finished", result=result)
+        finally:
+            context._broadcast("radonc_closed")
+    return result
+
+
+def read_result(parts: Assembly) -> RunResult:
+    """The result of a finished run, from its completions."""
+    config, task = parts.config, parts.problem
+    model = parts.folder.path / "model" if parts.stages else None
+    if not isinstance(task, Task):
+        return RunResult(parts.folder.path, model, config, {}, None, {})
+    stages = [*_untrained(parts), *parts.stages]
+    sets = _held_out_sets(parts)
+    found = {name: {stage: _dumped(parts, task, stage, name, sets[name]) for stage in stages} for name in sets}
+    floors = {name: _floor(task, items) for name, items in sets.items()}
+    probes = {name: found[name] | ({"constant": floor} if floor else {}) for name, floor in floors.items() if name}
+    return RunResult(parts.folder.path, model, config, found[""], floors[""], probes)
+
+
+@contextmanager
+def _leading(parts: Assembly) -> Iterator[None]:
+    folder = parts.folder
+    with folder.locked():
+        record_start(parts)
+        try:
+            yield
+        except BaseException as error:
+            # A full disk must not hide the error that stopped the run.
+            with suppress(OSError):
+                record_end(folder, "failed" if isinstance(error, Exception) else "interrupted", error)
+            if not isinstance(error, Exception):
+                log.info("Stopped. To continue: %s", folder.resume_command)
+            raise
+
+
+@contextmanager
+def _explained(parts: Assembly) -> Iterator[None]:
+    """Each library has an error of its own for a lack of memory or disk."""
+    path = parts.folder.path
+    try:
+        yield
+    except Exception as error:
+        if type(error).__name__ in ("OutOfMemoryError", "MemoryError"):
+            raise RunError(
+                f"The {parts.model.device} device ran out of memory. Set model.lora_rank=16 or "
+                "model.activation_checkpointing=true, lower the batch size, or choose a smaller model."
+            ) from error
+        said = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or any(
+            words in str(error)
+            for words in ("No space left", "quota exceeded", "PytorchStreamWriter", "unexpected pos")
+        )
+        if said or (path.exists() and shutil.disk_usage(path).free < _NO_ROOM):
+            raise RunError(
+                f"The disk is full. What was saved is intact: make room, then run `{parts.folder.resume_command}`."
+            ) from error
+        raise
+
+
+def _train_and_evaluate(parts: Assembly, context: Run) -> None:
+    team, path = context.team, parts.folder.path
+    for stage, untrained in _untrained(parts).items():
+        team.share(partial(_evaluate, parts, context, stage, untrained))
+    weights = parts.start
+    for stage, algorithm in parts.stages.items():
+        done = path / "model" if stage == parts.config.algo else path / "checkpoints" / stage
+        if not team.share(done.exists):
+            context._begin(stage)
+            trained = path / "checkpoints" / stage
+            if not team.share(trained.exists):
+                trained = algorithm.train(parts.problem, context, weights)
+            if parts.backend:
+                parts.backend.release()
+            gc.collect()  # trainers hold their weights in reference cycles
+            team.share(partial(trained.rename, done))
+        team.share(partial(parts.folder.drop_step_checkpoints, stage))
+        team.share(partial(_evaluate, parts, context, stage, done))
+        weights = done
+
+
+def _untrained(parts: Assembly) -> dict[str, Path | None]:
+    if not parts.stages:
+        return {"model": None}
+    base: dict[str, Path | None] = {"base": None} if parts.config.eval.base else {}
+    return base | ({"warm_start": parts.start} if parts.start else {})
+
+
+def _held_out_sets(parts: Assembly) -> Mapping[str, Sequence[Item]]:
+    """The held-out split has no name."""
+    task = parts.problem
+    return {"": held_out(task, parts.config.eval), **task.probes()} if isinstance(task, Task) else {}
+
+
+def _dump(stage: str, name: str) -> str:
+    return f"eval/{stage}.{name}.jsonl" if name else f"eval/{stage}.jsonl"
+
+
+def _evaluate(parts: Assembly, context: Run, stage: str, weights: Path | None) -> None:
+    task, folder, sets = parts.problem, parts.folder, _held_out_sets(parts)
+    missing = [name for name in sets if not (folder.path / _dump(stage, name)).exists()]
+    if not missing or not isinstance(task, Task):
+        return
+    backend = context.backend(weights)
+    for name in missing:
+        completions = generate(f"{stage} on {name}" if name else stage, backend, sets[name], parts.config.eval)
+        folder.write_lines(_dump(stage, name), evaluate(stage, task, sets[name], completions).rows())
+    backend.release()
+    context._broadcast("radonc_evaluated", evaluation=_dumped(parts, task, stage, "", sets[""]))
+
+
+def _dumped(parts: Assembly, task: Task, stage: str, name: str, items: Sequence[Item]) -> Evaluation:
+    rows = parts.folder.read_lines(_dump(stage, name)) or []
+    if [row.get("id") for row in rows] != [item.id for item in items]:
+        raise InputError(
+            f"{parts.folder.path / _dump(stage, name)} does not hold the run's held-out cases. Restore it, or "
+            "evaluate the model afresh with `radonc eval`."
+        )
+    return evaluate(stage, task, items, [row["completion"] for row in rows])
+
+
+def _floor(task: Task, items: Sequence[Item]) -> Evaluation | None:
+    answers = task.constant_answers(items)
+    return evaluate("constant", task, items, answers) if answers else None
