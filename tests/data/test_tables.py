@@ -8,6 +8,7 @@ import radonc_core
 from made_up import BLANK, biotab
 from radonc_core import InputError
 from radonc_core.data import files
+from radonc_core.data.tcga.tables import read_table
 
 CERVIX = {
     "tumor_tissue_site": "Cervical",
@@ -257,3 +258,20 @@ def test_assumptions_can_be_withheld(tmp_path):
     assert cohort.skipped["cervix"] == {"options depend on setting, which is unknown or coarse": 1}
     with pytest.raises(InputError, match="Did you mean 'ecog'"):
         load_with("ecgo")
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_short_patient_id_of_biotab_is_not_its_barcode(load, tmp_path, step):
+    lines = table({"patient_id": "0000"}).splitlines()
+    (case,) = load("\n".join("\t".join(line.split("\t")[::step]) for line in lines))
+    assert case.id == "TCGA-00-0000"
+    assert read_table(tmp_path / "table.txt").format == "biotab"
+
+
+@pytest.mark.parametrize("ending", ["", ".0", ",00"])
+def test_a_whole_number_may_have_a_point(load, ending):
+    patient = {"tumor_tissue_site": "Prostate", "pathologic_T": "T2c", "pathologic_N": "N0", "clinical_M": "M0"}
+    numbers = {"age_at_diagnosis": 60, "psa_most_recent_results": 0, "gleason_score": 7, "gleason_pattern_primary": 4}
+    patient |= {"residual_tumor": "R0"} | {name: f"{number}{ending}" for name, number in numbers.items()}
+    (case,) = load(biotab([patient]), "prostate")
+    assert (case.features["age"], case.features["grade_group"]) == (60, 3)

@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+BARCODE = "bcr_patient_barcode"
 _AJCC = "American Joint Committee on Cancer"
 # The first of each is the name in Biotab's first row, by which sites ask. Letter case and punctuation do not
 # count, so a column whose other names differ only in those is not listed.
 _NAMES = [
-    ("bcr_patient_barcode", "PATIENT_ID"),
+    (BARCODE, "PATIENT_ID"),
     ("age_at_diagnosis", "age_at_initial_pathologic_diagnosis", "AGE", "Diagnosis Age"),
     (
         "tumor_tissue_site",
@@ -117,12 +118,23 @@ def column_key(name: str) -> str:
     return _KEYS.get(_plain(name), _plain(name))
 
 
+def header_keys(header: Sequence[str]) -> list[str]:
+    """The key of each column in a header row, where the meaning of a name may depend on the others."""
+    names = [_plain(name) for name in header]
+
+    def key(place: int, name: str) -> str:
+        # Beside the barcode, Biotab's `patient_id` is only its last four characters.
+        if name == "patient_id" and BARCODE in names:
+            return name
+        return _CLINICAL_TWINS[name] if name in _CLINICAL_TWINS and name in names[place + 1 :] else column_key(name)
+
+    return [key(place, name) for place, name in enumerate(names)]
+
+
 def column_places(headers: Iterable[Sequence[str]]) -> dict[str, list[int]]:
     """Where each column is, given a table's header rows. A name may repeat."""
     places: dict[str, set[int]] = defaultdict(set)
     for header in headers:
-        names = [_plain(name) for name in header]
-        for place, name in enumerate(names):
-            has_twin = name in _CLINICAL_TWINS and name in names[place + 1 :]
-            places[_CLINICAL_TWINS[name] if has_twin else column_key(name)].add(place)
+        for place, key in enumerate(header_keys(header)):
+            places[key].add(place)
     return {key: sorted(indices) for key, indices in places.items()}

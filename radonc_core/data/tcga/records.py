@@ -9,17 +9,17 @@ from functools import lru_cache
 from typing import Literal, TypeAlias, TypeVar
 
 from radonc_core.clinical.cases import Case
-from radonc_core.data.tcga.columns import column_key
+from radonc_core.data.tcga.columns import BARCODE, column_key
 from radonc_core.errors import InputError
 
 T = TypeVar("T")
 Format: TypeAlias = Literal["biotab", "cbioportal", "cbioportal_web"]
 
-BARCODE = "bcr_patient_barcode"
 _PLACEHOLDER = re.compile(
     r"\[[^\]]*\]|n/?a|null|not (available|applicable|evaluated|reported)|unknown|pending|discrepancy|", re.IGNORECASE
 )
 _NUMBER = re.compile(r"\d{0,9}[.,]?\d{1,9}", re.ASCII)
+_WHOLE_WITH_POINT = re.compile(r"(\d+)[.,]0+")
 
 
 class Unreadable(InputError):
@@ -71,12 +71,14 @@ class Record:
         return None if text is None else float(text.replace(",", "."))
 
     def choice(self, column: str, meanings: Mapping[str, T]) -> T | None:
-        """What the value means, whatever its letter case, or None for a blank."""
+        """What the value means, whatever its letter case and with 7.0 as 7, or None for a blank."""
         text = self.text(column)
         if text is None:
             return None
         if text in meanings:
             return meanings[text]
+        if whole := _WHOLE_WITH_POINT.fullmatch(text):
+            text = whole[1]
         for spelling, meaning in meanings.items():
             if spelling.lower() == text.lower():
                 return meaning

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from radonc_core.data.files import read_start, read_text
-from radonc_core.data.tcga.columns import column_key, column_places
-from radonc_core.data.tcga.records import BARCODE, Format, Table
+from radonc_core.data.tcga.columns import BARCODE, column_key, column_places, header_keys
+from radonc_core.data.tcga.records import Format, Table
 from radonc_core.errors import InputError
 
 _SUFFIXES = {".txt", ".tsv", ".csv", ".gz"}
@@ -27,7 +27,7 @@ class _Header(NamedTuple):
 
     @property
     def format(self) -> Format:
-        keys = {column_key(name): name for name in self.names}
+        keys = dict(zip(header_keys(self.names), self.names, strict=True))
         if "barcode" in keys[BARCODE].lower():
             return "biotab"
         return "cbioportal_web" if "sample_id" in keys else "cbioportal"
@@ -70,7 +70,7 @@ def read_table(path: Path) -> Table:
     if header is None:
         raise InputError(f"{path} has no header with a patient's barcode. Check that it is a TCGA table.")
     reader = csv.reader(itertools.islice(io.StringIO(text), header.line, None), delimiter=header.delimiter)
-    barcode = [column_key(name) for name in header.names].index(BARCODE)
+    barcode = header_keys(header.names).index(BARCODE)
     width = max(index for index, name in enumerate(header.names) if name.strip()) + 1
     headers, rows = [], []
     try:
