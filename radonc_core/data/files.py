@@ -56,7 +56,7 @@ def _read_bytes(path: str | Path, most: int) -> bytes:
 def _text(raw: bytes, name: str) -> str:
     text = _decode(raw)
     if "\0" in text:
-        raise InputError(f"{name} is not a text file. Save it as UTF-8 text.")
+        raise InputError(f"{name} is not a text file. Unpack it if it is an archive, or else save it as UTF-8 text.")
     if not text.strip():
         raise InputError(f"{name} is empty. Check that it is the right file, and was saved whole.")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -96,7 +96,7 @@ def _case(case: ResolvedCase, split: CaseSplit, origin: str, config: RunConfig, 
 
 
 def _read_tcga(sites: Mapping[str, Site], config: RunConfig) -> dict[str, list[ResolvedCase | Skip]]:
-    tables, faults = _read_files(config.data.source)
+    tables = _read_files(config.data.source)
     outcomes = {}
     for name, site in sites.items():
         if site.tcga is None:
@@ -110,24 +110,20 @@ def _read_tcga(sites: Mapping[str, Site], config: RunConfig) -> dict[str, list[R
             continue
         if not outcomes[name]:
             held = f"{what_they_hold(own)} patients, not {name} ones" if own else "no TCGA patient table"
-            _lacking(config, "\n".join([f"{_places(config)} holds {held}. Check --site and --data.", *faults]))
+            _lacking(config, f"{_places(config)} holds {held}. Check --site and --data.")
     return outcomes
 
 
-def _read_files(sources: Sequence[str]) -> tuple[list[Table], list[str]]:
-    tables, faults = [], []
+def _read_files(sources: Sequence[str]) -> list[Table]:
+    tables = []
     for source in sources:
         if source not in (SYNTHETIC, PORTAL):
             if not (path := Path(source).expanduser()).exists():
                 raise InputError(
                     f"There is no file or folder {path}. --data takes `{SYNTHETIC}`, `{PORTAL}`, or TCGA's files."
                 )
-            found, passed_over = read_patient_tables(path)
-            if not found:
-                raise InputError("\n".join([f"{path} holds no TCGA patient table. Check --data.", *passed_over]))
-            tables += found
-            faults += passed_over
-    return tables, faults
+            tables += read_patient_tables(path)
+    return tables
 
 
 def _fetch(studies: Sequence[str], config: RunConfig) -> Iterator[Table]:

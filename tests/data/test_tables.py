@@ -149,7 +149,7 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(load, saved):
         ("id,age\n1,50\n", "not a TCGA patient table"),
         (CLEAN[:-40], "line 6: .* cut off"),
         (gzip.compress(CLEAN.encode())[:-20], "damaged gzip"),
-        (b"PK\3\4\0\0", "not a text file"),
+        (b"PK\3\4\0\0", "not a text file. Unpack it"),
         (CLEAN.replace("Cervical", "Prostate"), "holds Prostate patients, not cervix"),
         (CLEAN.replace("hysterectomy_type", "other"), "no column 'hysterectomy_type'"),
         (table({"clinical_stage": BLANK}), "No cervix patient .* is usable"),
@@ -275,3 +275,34 @@ def test_a_whole_number_may_have_a_point(load, ending):
     patient |= {"residual_tumor": "R0"} | {name: f"{number}{ending}" for name, number in numbers.items()}
     (case,) = load(biotab([patient]), "prostate")
     assert (case.features["age"], case.features["grade_group"]) == (60, 3)
+
+
+@pytest.mark.parametrize(
+    "quoted",
+    [{0: "bcr_patient_barcode"}, {0: "clinical_stage"}, {0: "note"}, {0: "vital_status", 1: "vital_status"}],
+    ids=["first", "middle", "last", "closed a row later"],
+)
+def test_a_stray_quote_loses_no_patient_in_silence(load, quoted):
+    patients = [{"note": "none"} | ({quoted[n]: '"x'} if n in quoted else {}) for n in range(3)]
+    with pytest.raises(InputError, match="line 5: a stray quote"):
+        load(table({"note": "none", "bcr_patient_barcode": "TCGA-00-9999"}, *patients))
+
+
+def test_a_quoted_cell_may_hold_a_line_break(load):
+    assert len(load(table({"vital_status": '"Dead,\n\tof disease"'}, {}))) == 2
+
+
+def test_no_damaged_table_in_a_folder_is_lost_in_silence(tmp_path, caplog):
+    (tmp_path / "first.txt").write_text(CLEAN)
+    (tmp_path / "second.gz").write_bytes(gzip.compress(CLEAN.encode())[:-20])
+    assert len(radonc_core.load_cases("cervix", data=tmp_path)) == 3
+    assert "second.gz is a damaged gzip" in caplog.text
+    (tmp_path / "third.txt").write_text(CLEAN[:-40])
+    with pytest.raises(InputError, match=r"third\.txt, line 6: .* cut off"):
+        radonc_core.load_cases("cervix", data=tmp_path)
+
+
+def test_a_folder_with_no_table_says_which_files_count(tmp_path):
+    (tmp_path / "patients.xlsx").write_bytes(b"PK\3\4\0\0")
+    with pytest.raises(InputError, match=r"no TCGA patient table among its \.txt, .* save any workbook as text"):
+        radonc_core.load_cases("cervix", data=tmp_path)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import itertools
+import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,9 +16,11 @@ from radonc_core.data.tcga.columns import BARCODE, column_key, column_places, he
 from radonc_core.data.tcga.records import Format, Table
 from radonc_core.errors import InputError
 
-_SUFFIXES = {".txt", ".tsv", ".csv", ".gz"}
+_SUFFIXES = (".txt", ".tsv", ".csv", ".gz")
 _MOST_ROWS_ABOVE_HEADER = 20
 _MOST_FILES = 10_000
+
+log = logging.getLogger("radonc")
 
 
 class _Header(NamedTuple):
@@ -39,8 +42,8 @@ class _Header(NamedTuple):
         return "age_at_diagnosis" in keys or ("tumor_tissue_site" in keys and "sample_id" not in keys)
 
 
-def read_patient_tables(path: Path) -> tuple[list[Table], list[str]]:
-    """The patient table that a file is, or those in and below a folder; and the faults of files passed over."""
+def read_patient_tables(path: Path) -> list[Table]:
+    """The patient table that a file is, or those in and below a folder."""
     if not path.is_dir():
         header = _find_header(read_start(path))
         if header is None or not header.is_of_patients:
@@ -48,19 +51,26 @@ def read_patient_tables(path: Path) -> tuple[list[Table], list[str]]:
                 f"{path} is not a TCGA patient table: it has no header with a patient's barcode and age. Give a "
                 "Biotab clinical_patient file, a cBioPortal data_clinical_patient.txt or web download, or their folder."
             )
-        return [read_table(path)], []
-    tables, faults = [], []
+        return [read_table(path)]
+    tables = []
     for file in _text_files(path):
         try:
             # Only the start is read at first: a study's folder also holds genomics, by the gigabyte.
-            if (header := _find_header(read_start(file))) and header.is_of_patients:
-                tables.append(read_table(file))
+            header = _find_header(read_start(file))
         except InputError as error:
             # A stray file may be anything, but a damaged patient table may be the one that is wanted.
             if "clinical" in file.name and ("patient" in file.name or "clinical_data." in file.name):
                 raise
-            faults.append(str(error))
-    return tables, faults
+            log.warning("Passed over: %s", error)
+            continue
+        if header and header.is_of_patients:
+            tables.append(read_table(file))
+    if not tables:
+        raise InputError(
+            f"{path} holds no TCGA patient table among its {', '.join(_SUFFIXES)} files. Check --data, unpack any "
+            "archive, and save any workbook as text."
+        )
+    return tables
 
 
 def read_table(path: Path) -> Table:
@@ -73,13 +83,18 @@ def read_table(path: Path) -> Table:
     barcode = header_keys(header.names).index(BARCODE)
     width = max(index for index, name in enumerate(header.names) if name.strip()) + 1
     headers, rows = [], []
+    line = header.line + 1
     try:
         for row in reader:
+            first, line = line, header.line + reader.line_num + 1
+            ran_on = line > first + 1 or len(row) < width
+            if ran_on and any("\n" in cell and cell.count(header.delimiter) >= width - 1 for cell in row):
+                raise InputError(f"{path}, line {first}: a stray quote takes whole rows into one cell. Remove it.")
             if len(row) < width and sum(bool(cell.strip(" \x1a")) for cell in row) <= 1:
                 continue  # an empty line or a note
             if len(row) < width or any(cell.strip() for cell in row[width:]):
                 raise InputError(
-                    f"{path}, line {header.line + reader.line_num}: {len(row)} cells under a header of {width}. "
+                    f"{path}, line {first}: {len(row)} cells under a header of {width}. "
                     "The file is cut off or was edited; copy or download it again."
                 )
             # Below Biotab's names come other names, then codes.
@@ -89,7 +104,7 @@ def read_table(path: Path) -> Table:
             elif not name.startswith("CDE_ID") and (name or any(cell.strip() for cell in row)):
                 rows.append(row)
     except csv.Error as error:
-        raise InputError(f"{path}, line {header.line + reader.line_num}: {error}. Look for a stray quote.") from None
+        raise InputError(f"{path}, line {line}: {error}. Look for a stray quote.") from None
     if not rows:
         raise InputError(f"{path} has a header and no patients. Copy or download it again.")
     return Table(str(path), header.format, column_places(headers), rows)
