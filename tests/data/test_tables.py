@@ -306,3 +306,10 @@ def test_a_folder_with_no_table_says_which_files_count(tmp_path):
     (tmp_path / "patients.xlsx").write_bytes(b"PK\3\4\0\0")
     with pytest.raises(InputError, match=r"no TCGA patient table among its \.txt, .* save any workbook as text"):
         radonc_core.load_cases("cervix", data=tmp_path)
+
+
+def test_rows_of_another_tissue_are_not_read_as_the_commonest(load, caplog):
+    tissues = ["Cervical", "Cervical", "Endometrial", BLANK, "Other  Specify"]
+    cohort = load(table(*({"tumor_tissue_site": tissue} for tissue in tissues)))
+    assert [case.id[-1] for case in cohort] == ["0", "1", "3", "4"]
+    assert "another tissue than Cervical are left out (1 of 5)" in caplog.text

@@ -92,7 +92,7 @@ def _members(table: Table, cohort: TcgaCohort) -> list[Record]:
     else:
         tissue = (_commonest(table, _TISSUE) or "").lower()
         if tissue == cohort.tissue.lower() and table.study in (None, *cohort.studies):
-            return [Record(table, row) for row in table.rows]
+            return _without_other_tissues(table, cohort.tissue)
         is_ours = table.study in cohort.studies if table.study else tissue == (cohort.filed_with or "?").lower()
         records = [Record(table, row) for row in table.rows] if is_ours else []
     if cohort.filed_with is None:
@@ -100,6 +100,19 @@ def _members(table: Table, cohort: TcgaCohort) -> list[Record]:
     if records and _TISSUE not in table.columns:
         raise InputError(f"{table.name} has no {_TISSUE} to tell {cohort.tissue} patients by. Use the whole table.")
     return [record for record in records if record.mentions(_TISSUE, cohort.tissue)]
+
+
+def _without_other_tissues(table: Table, tissue: str) -> list[Record]:
+    """A table is its commonest tissue's alone: a melanoma, for one, may have `Head and Neck` for its tissue too."""
+
+    def belongs(record: Record) -> bool:
+        return not record.values(_TISSUE) or any(record.mentions(_TISSUE, words) for words in (tissue, "specify"))
+
+    records = [record for row in table.rows if belongs(record := Record(table, row))]
+    if others := len(table.rows) - len(records):
+        message = "%s: rows of another tissue than %s are left out (%d of %d). Give each cohort its own table."
+        log.warning(message, table.name, tissue, others, len(table.rows))
+    return records
 
 
 def _commonest(table: Table, column: str) -> str | None:
