@@ -48,6 +48,8 @@ def audit(
     label = type(verifier).__name__ if isinstance(verifier, Verifier) else config.verifier.name
     rows: list[AuditRow] = []
     for one in create_sites(config.site, config.sites).values():
+        if config.data.size < (least := len(one.guideline.groups)):
+            raise InputError(f"An audit needs each of {one.guideline.site}'s groups. Set data.size to {least} or more.")
         drawn = synthesise(one.guideline, config.data.size, config.data.seed)
         rows += _play([ResolvedCase(one.guideline, case) for case in drawn], pricing, label)
     return rows

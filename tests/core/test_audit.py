@@ -3,7 +3,7 @@ import json
 import pytest
 
 import radonc_core
-from radonc_core import Credit, Verifier, registry
+from radonc_core import Credit, InputError, Verifier, registry
 
 SMALL = ["data.size=110"]
 
@@ -55,3 +55,9 @@ def test_the_flag_is_for_more_than_a_half(pay, flagged):
     assert (row.verifier, row.flagged) == ("Flat", flagged)
     # Observation suits `poor` alone, one group in four.
     assert (row.concordant, row.unsafe) == pytest.approx((0.25, 0.75), abs=0.01)
+
+
+def test_an_audit_that_would_miss_a_group_is_refused():
+    assert radonc_core.audit("glioblastoma", overrides=["data.size=4"])
+    with pytest.raises(InputError, match=r"Set data\.size to 4 or more"):
+        radonc_core.audit("glioblastoma", overrides=["data.size=3"])
