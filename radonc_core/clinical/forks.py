@@ -14,6 +14,7 @@ from radonc_core.clinical.guideline import Guideline, Impossible
 from radonc_core.clinical.scenario import Scenario, scenario_or_question
 from radonc_core.clinical.shared import chemo_fit
 from radonc_core.clinical.values import Facts, Value
+from radonc_core.errors import InputError
 
 
 class Fork(NamedTuple):
@@ -55,7 +56,14 @@ def _explore(guideline: Guideline, facts: Facts) -> Scenario | Fork | None:
     """Split one open question at a time. None if no patient can have these facts."""
     found = scenario_or_question(guideline, facts)
     if isinstance(found, Scenario):
-        return found if possible(guideline.impossible, facts) else None
+        if not possible(guideline.impossible, facts):
+            return None
+        if not found.options:
+            raise InputError(
+                f"The {guideline.site} guideline offers nothing to some patients of group {found.group.name}. "
+                "Give the group an option for them, or declare them `impossible`."
+            )
+        return found
     yes, no = (_explore(guideline, branch) for branch in found.branches(facts))
     if yes is None or no is None or yes is no:
         return no if yes is None else yes
@@ -82,3 +90,12 @@ def leaves(node: Scenario | Fork) -> Iterator[Scenario]:
     else:
         yield from leaves(node.yes)
         yield from leaves(node.no)
+
+
+def settled_scenario(guideline: Guideline, facts: Facts) -> Scenario | None:
+    """One that stands for all that the facts leave open, if they have the same group and options."""
+    tree = explore(guideline, facts)
+    if not isinstance(tree, Fork):
+        return tree
+    first, *others = leaves(tree)
+    return first if all(one.group is first.group and one.offer_set == first.offer_set for one in others) else None

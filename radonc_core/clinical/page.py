@@ -60,13 +60,13 @@ def _blocks(guideline: Guideline) -> Iterator[str]:
         yield "### In every group"
         yield _list(map(_option, guideline.allowances))
 
-    yield "## Regimens"
-    yield (
-        f"A course matches with the listed fractions and a dose within {TOLERANCE:.0%}. Where a preferred option has "
-        "schedules in bold, its others are acceptable."
-    )
-    regimens = dict.fromkeys(offer.regimen for offer in guideline.listed if offer.schedule)
-    yield _table(("Regimen", "Modality", "Schedules", "Boost", "Sources"), map(_regimen_row, regimens))
+    if regimens := dict.fromkeys(offer.regimen for offer in guideline.listed if offer.schedule):
+        yield "## Regimens"
+        yield (
+            f"A course matches with the listed fractions and a dose within {TOLERANCE:.0%}. Where a preferred option "
+            "has schedules in bold, its others are acceptable."
+        )
+        yield _table(("Regimen", "Modality", "Schedules", "Boost", "Sources"), map(_regimen_row, regimens))
     if guideline.readings:
         yield _list(f"`{one.written}` {one.schedule} is read as `{one.meant}`." for one in guideline.readings)
 

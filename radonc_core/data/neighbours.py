@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from radonc_core.clinical.conditions import Condition, Exceeds
 from radonc_core.clinical.features import Feature, Number
-from radonc_core.clinical.forks import explore
+from radonc_core.clinical.forks import settled_scenario
 from radonc_core.clinical.guideline import Guideline
 from radonc_core.clinical.scenario import Scenario
 from radonc_core.clinical.values import Exact, Facts, Value
@@ -28,7 +28,7 @@ def neighbours(guideline: Guideline, facts: Facts, feature: Feature, values: Ite
         if (
             all(one.applies.test(changed) is one.applies.test(facts) for one in _dependants(guideline, feature))
             and not any(condition.test(changed) is True for condition in _coherence(guideline, feature))
-            and isinstance(scenario := explore(guideline, changed), Scenario)
+            and (scenario := settled_scenario(guideline, changed))
         ):
             yield Neighbour(changed, scenario)
 

@@ -7,8 +7,9 @@ import random
 from bisect import bisect
 from collections.abc import Iterable, Iterator
 
-from radonc_core.clinical.cases import Case
+from radonc_core.clinical.cases import Case, ResolvedCase
 from radonc_core.clinical.conditions import ALWAYS, AtLeast, Condition, Named, Not
+from radonc_core.clinical.forks import settled_scenario
 from radonc_core.clinical.guideline import Group, Guideline
 from radonc_core.clinical.values import Facts, Value
 from radonc_core.errors import InputError
@@ -23,16 +24,33 @@ def synthesise(guideline: Guideline, size: int, seed: int) -> list[Case]:
     for index, group in enumerate(guideline.groups):
         numbers = range(index, size, len(guideline.groups))
         patients = list(itertools.islice(distinct_patients(guideline, group, str(seed)), len(numbers)))
+        if numbers and not patients:
+            raise InputError(
+                f"No patient could be drawn for {guideline.site}'s group {group.name}. Check that earlier groups "
+                "leave it some, and that `typical`, `impossible` and `implausible` allow them."
+            )
         if len(patients) < len(numbers):
             raise InputError(
                 f"Only {len(patients)} of {len(numbers)} different patients could be drawn for {guideline.site}'s "
                 f"group {group.name}. Lower data.size, or widen the `typical` values of its features."
             )
+        for patient in patients:
+            _check_settled(guideline, group, patient)
         cases += [
             Case(f"synthetic-{guideline.site}-{seed}-{number:05d}", patient)
             for number, patient in zip(numbers, patients, strict=True)
         ]
     return cases
+
+
+def _check_settled(guideline: Guideline, group: Group, patient: Facts) -> None:
+    """A chart that leaves the options open has no reference that is sure to be right."""
+    if settled_scenario(guideline, patient) is None:
+        missing = ResolvedCase(guideline, Case("", patient)).missing(lambda one: (one.group, one.offer_set))
+        raise InputError(
+            f"The options of {guideline.site}'s group {group.name} depend on {', '.join(missing)}, which a synthetic "
+            "chart lacks. Add each to the guideline's `features`, and ask whether one that may be untested is `known`."
+        )
 
 
 def distinct_patients(guideline: Guideline, group: Group, seed: str) -> Iterator[Facts]:
