@@ -265,3 +265,9 @@ def test_critical_errors(chart, plan, expected):
 def test_an_indeterminate_verdict_names_what_would_settle_it(chart, plan, missing):
     assessment = assess("breast", without(chart, missing), plan)
     assert (assessment.verdict, assessment.reward, set(assessment.missing)) == (INDETERMINATE, None, {missing})
+
+
+@pytest.mark.parametrize("chart", [dcis(), mastectomy(6.0)])
+@pytest.mark.parametrize(("age", "expected"), [(49, WRONG_TIER), (50, ACCEPTABLE)])
+def test_the_weekly_course_starts_at_50(chart, age, expected):
+    assert ruling("breast", chart | {"age": age}, adjuvant(28.5, 5)) == expected

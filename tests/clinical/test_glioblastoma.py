@@ -224,3 +224,8 @@ def test_critical_errors(chart, plan, expected):
 def test_an_indeterminate_verdict_names_what_would_settle_it(chart, plan, missing):
     assessment = assess("glioblastoma", without(chart, missing), plan)
     assert (assessment.verdict, assessment.reward, set(assessment.missing)) == (INDETERMINATE, None, {missing})
+
+
+@pytest.mark.parametrize(("dose", "fractions", "expected"), [(50, 25, WRONG_TIER), (48, 24, unsafe("U4"))])
+def test_a_palliative_label_is_excused_only_above_the_underdose_floor(dose, fractions, expected):
+    assert ruling("glioblastoma", FIT, ebrt(dose, fractions, "palliative", chemo=True)) == expected

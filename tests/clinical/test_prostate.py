@@ -548,3 +548,8 @@ def test_an_indeterminate_verdict_names_what_would_settle_it(chart, plan, missin
 def test_an_impossible_chart_is_refused(chart):
     with pytest.raises(InputError):
         assess("prostate", chart, OBSERVATION)
+
+
+@pytest.mark.parametrize(("dose", "errors"), [(109, ["U1"]), (110, ["U1", "seed_dose_as_ebrt"])])
+def test_external_beam_is_a_seed_dose_from_110_gy(dose, errors):
+    assert ruling("prostate", LOW, ebrt(dose, 40)) == unsafe(*errors)
