@@ -50,6 +50,8 @@ class LanguageAlgorithm(Algorithm[Task]):
         return self.settings.max_new_tokens if isinstance(self.settings, SamplingSettings) else 0
 
     def check(self, problem: Task, config: RunConfig, model: Model) -> None:
+        if model.device == "cpu":
+            os.environ.setdefault("DS_ACCELERATOR", "cpu")  # or DeepSpeed warns, if it is merely installed
         if config.zero and find_spec("deepspeed") is None:
             raise InputError("ZeRO needs deepspeed. In radonc's folder, run `pip install '.[deepspeed]'`.")
         if config.nproc > 1 and model.device != "cpu":

@@ -8,6 +8,7 @@ import os
 import platform
 import signal
 import sys
+from contextlib import AbstractContextManager, redirect_stdout
 
 from radonc_core.runs.signals import STOP_SIGNALS, stop_as_for
 from radonc_core.runs.team import launched_as_leader
@@ -26,6 +27,11 @@ def prepare_process(log_level: int) -> None:
     for number in STOP_SIGNALS:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda number, _frame: stop_as_for(number))
+
+
+def quiet_output() -> AbstractContextManager[object]:
+    """Standard output is for results, and some libraries log to it."""
+    return redirect_stdout(sys.stderr)
 
 
 def prepare_for_models() -> None:

@@ -10,7 +10,7 @@ import typer
 
 import radonc_core
 from radonc_core.cli import options
-from radonc_core.cli.process import prepare_for_models
+from radonc_core.cli.process import prepare_for_models, quiet_output
 from radonc_core.cli.scores import print_result
 
 Env = Annotated[str | None, typer.Option(metavar="NAME", help="A simulator, in place of a site.")]
@@ -39,10 +39,11 @@ def run(
     """Train a model, and print held-out scores for each stage."""
     prepare_for_models()
     if not dry_run:
-        result = radonc_core.run(
-            site, env=env, algo=algo, backend=backend, verifier=verifier, model=model, data=data,
-            preset=preset, seed=seed, nproc=nproc, out=out, config=config, overrides=overrides or (),
-        )  # fmt: skip
+        with quiet_output():
+            result = radonc_core.run(
+                site, env=env, algo=algo, backend=backend, verifier=verifier, model=model, data=data,
+                preset=preset, seed=seed, nproc=nproc, out=out, config=config, overrides=overrides or (),
+            )  # fmt: skip
         print_result(result)
         return
     from radonc_core.config_layers import load_config
@@ -63,7 +64,9 @@ def resume(
 ) -> None:
     """Continue a run from its last checkpoint. Of a finished run, print the scores."""
     prepare_for_models()
-    print_result(radonc_core.resume(folder, overrides or ()))
+    with quiet_output():
+        result = radonc_core.resume(folder, overrides or ())
+    print_result(result)
 
 
 def evaluate(
