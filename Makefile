@@ -3,6 +3,8 @@ BIN := .venv/bin
 # The tests keep their own SGLang, so that running them does not change which backend `make run` takes.
 TEST_CACHE := $(CURDIR)/.venv/cache
 
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadgroup
+
 .PHONY: run test test-fast lint docs
 
 # A little shorter than the preset, for a first try.
@@ -13,10 +15,10 @@ test: .venv/dev.done
 ifeq ($(shell uname -sm),Linux x86_64)
 	RADONC_CACHE_DIR="$(TEST_CACHE)" $(BIN)/radonc engine install sglang
 endif
-	RADONC_CACHE_DIR="$(TEST_CACHE)" $(BIN)/pytest $(ARGS)
+	RADONC_CACHE_DIR="$(TEST_CACHE)" $(PYTEST) $(ARGS)
 
 test-fast: .venv/dev.done
-	$(BIN)/pytest -m "not training" $(ARGS)
+	$(PYTEST) -m "not training" $(ARGS)
 
 lint: .venv/dev.done
 	$(BIN)/ruff check .

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest.register_assert_rewrite("served")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 
@@ -96,7 +97,7 @@ def warm_model(tiny_model, colours, tmp_path_factory):
 
     folder = tmp_path_factory.getbasetemp() / "warm"
     if not folder.exists():
-        tiny.train(tiny_model, {"sft.steps": 150, "sft.learning_rate": 5e-3}, algo="sft", out=folder)
+        tiny.train(tiny_model, tiny.WARM_START, algo="sft", out=folder)
     return folder / "model"
 
 

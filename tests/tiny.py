@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import torch
 from safetensors.torch import load_file
@@ -15,6 +16,9 @@ CHART_WORDS = (
     "brachytherapy surgery systemic observation intent definitive adjuvant palliative dose fractions concurrent chemo "
     "boost nodal stage nodes margin invasion group Prefer pelvic radiotherapy"
 )
+
+
+WARM_START = {"sft.steps": 150, "sft.learning_rate": 5e-3}
 
 
 def build(folder, architecture, **config):
@@ -35,6 +39,13 @@ def settings_for(algo, changes=None):
     }
     own = {f"{stage}.{key}": value for stage in ("sft", algo) for key, value in stages[stage].items()}
     return {"model.precision": "fp32", "eval.max_new_tokens": 8} | own | (changes or {})
+
+
+def enough_to_learn(algo, lora_rank=0):
+    """From the warm model."""
+    size = {} if algo in ("sft", "dpo") else {f"{algo}.prompts_per_step": 8}
+    rate = {f"{algo}.learning_rate": 3e-3 if lora_rank else 1e-3}
+    return {"warm_start": None, "model.lora_rank": lora_rank, f"{algo}.steps": 30} | size | rate
 
 
 def train(model, settings=None, *, algo="grpo", **arguments):
@@ -59,6 +70,13 @@ def command(model, settings=None, *, algo="grpo", backend="hf", out="run"):
         out,
         *overrides,
     ]
+
+
+def bare_run(folder, model_settings=None):
+    """As much of a run as it takes to load a model for training."""
+    config = radonc_core.RunConfig.read({"model": model_settings or {}})
+    model = radonc_core.Model(str(folder), "cpu", "fp32")
+    return SimpleNamespace(seed=0, model=model, config=config, team=radonc_core.Team())
 
 
 def weights(folder):

@@ -25,7 +25,7 @@ def train_with_trl(
     metrics: Mapping[str, str],
 ) -> Path:
     """The dataset must hold each step's rows in order. `metrics` gives our name for each of TRL's to be logged."""
-    with zero.fresh_accelerate(), run.steps(total) as steps:
+    with zero.fresh_accelerate(run), run.steps(total) as steps:
         arguments = make_config(**_arguments(run, settings, total))
         # With several GPUs in sight, a lone trainer would copy the model to each and multiply the batch.
         arguments._n_gpu = min(arguments.n_gpu, 1)

@@ -42,10 +42,15 @@ def load_whole_models() -> None:
 
 
 @contextmanager
-def fresh_accelerate() -> Iterator[None]:
+def fresh_accelerate(run: Run) -> Iterator[None]:
     """Accelerate keeps a stage's settings for the whole process, and refuses the next stage's."""
     from accelerate.state import AcceleratorState
 
+    if run.config.zero:
+        from deepspeed import ops
+
+        # On a CPU it would spend minutes compiling this, which only its inference uses.
+        ops.__compatible_ops__["deepspeed_shm_comm"] = False
     try:
         yield
     finally:

@@ -9,7 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
-from radonc_core.errors import RunError
+from radonc_core.errors import InputError, RunError
 
 T = TypeVar("T")
 
@@ -36,6 +36,11 @@ class Team:
     @classmethod
     def join(cls, device: str, rendezvous: Path | None = None) -> Team:
         """Meet the processes that the launcher's variables name, through a file or else through its port."""
+        if rendezvous is None and not os.environ.keys() >= {"RANK", "MASTER_ADDR"}:
+            raise InputError(
+                "WORLD_SIZE is set without RANK and MASTER_ADDR, so the processes would each train alone. "
+                "Unset it and use --nproc, or start them with torchrun."
+            )
         from accelerate import PartialState
 
         size, rank = launched_processes(), int(os.environ.get("RANK", "0"))

@@ -1,154 +1,137 @@
 import json
 import os
 import signal
-import subprocess
-import sys
-import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 import pytest
+from served import ServedEngine, engine_processes
 
+import radonc_core
 import tiny
+from processes import started, survivors, wait_for
+from radonc_backends.openai import OpenAI, OpenAISettings
 from radonc_backends.served.process import free_port
-from radonc_backends.sglang.backend import SGLang, SGLangSettings
-from radonc_backends.sglang.engine import SGLangEngine
-from radonc_core import InputError, Model, RunError, Sampling
+from radonc_backends.served.settings import ServerSettings
+from radonc_backends.sglang.backend import SGLang
+from radonc_backends.testing import ChatContract
+from radonc_backends.testing.policy import PlainPolicy
+from radonc_core import Model, RunError, Sampling
 
 pytestmark = [
     pytest.mark.sglang,
+    pytest.mark.xdist_group("sglang"),
     pytest.mark.skipif(
-        SGLangEngine().device is None and not os.environ.get("CI"), reason="run `radonc engine install sglang`"
+        SGLang.engine.device is None and not os.environ.get("CI"), reason="run `radonc engine install sglang`"
     ),
 ]
 
 
-@contextmanager
-def started(*arguments):
-    """The real command. Yields it with its engine's processes once they are all there; none may outlive it."""
-    command = [Path(sys.executable).with_name("radonc"), "run", "--site", "cervix", "--backend", "sglang"]
-    with subprocess.Popen(
-        [*command, "--out", "run", *arguments],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        # A shell starts background jobs with Ctrl-C ignored, and children inherit that.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as run:
-        try:
-            wait_for(run, Path("run/eval/base.jsonl").exists)
-            engine = psutil.Process(run.pid).children(recursive=True)
-            assert any("sglang" in process.name() for process in engine)
-            yield run, engine
-            assert not survivors(engine)
-        finally:
-            run.kill()
+class TestSGLang(ServedEngine):
+    name = "sglang"
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def backend(cls, tmp_path_factory):
+        logs = tmp_path_factory.mktemp("logs") / "Jos\u00e9's runs #1"
+        logs.mkdir()
+        with SGLang(ServerSettings(port=free_port(None)), logs=logs) as backend:
+            yield backend
+
+    def test_a_broadcast_needs_no_disk(self, backend, model, monkeypatch):
+        backend.load(model)
+        monkeypatch.setattr("radonc_backends.sglang.broadcast._BYTES_A_REQUEST", 200_000)
+        monkeypatch.setattr(PlainPolicy, "export", None)
+        with SGLang(ServerSettings(url=f"http://127.0.0.1:{backend.settings.port}", sync="broadcast")) as attached:
+            self.test_each_sync_takes_effect_and_a_load_undoes_it(attached, model, adapter=False)
+
+    def test_two_processes_with_zero_3_broadcast_their_gathered_weights(self, backend, model, warm_model):
+        backend.load(model)
+        settings = {"backend.url": f"http://127.0.0.1:{backend.settings.port}", "backend.sync": "broadcast"}
+        result = tiny.train(warm_model, settings | {"zero": 3, "warm_start": None}, backend="auto", nproc=2)
+        assert result.config.backend.name == "sglang"
+        steps = tiny.metrics(result.path, "grpo")
+        # The shards have moved from where they began, and the engine has moved with them.
+        assert steps[-1]["kl"] > 1e-3 > 1e-4 > max(step["engine_gap"] for step in steps)
+
+    def test_a_port_in_use(self, backend, model, cli, tmp_path):
+        backend.load(model)
+        done = cli("run", "--site", "cervix", "--backend", "sglang", f"backend.port={backend.settings.port}", status=2)
+        assert f"Port {backend.settings.port} cannot be used" in done.stderr
+        assert not (tmp_path / "runs").exists()
+
+    def test_an_engine_that_dies_too_often_gives_one_message(self, backend, model):
+        backend.load(model)
+        backend.settings = backend.settings.model_copy(update={"restarts": 0})
+        engine_processes(backend)[0].kill()
+        with pytest.raises(RunError, match=r"The engine has died.*Its log, .*sglang\.log"):
+            backend.sample([[1, 2]], Sampling())
 
 
-def wait_for(run, condition):
-    deadline = time.monotonic() + 600
-    while not condition():
-        assert run.poll() is None, run.stderr.read()
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
+class TestOpenAI(ChatContract):
+    """SGLang speaks OpenAI's API too, when it is started with a tokenizer."""
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def backend(cls, model):
+        command = SGLang.engine.command
+        settings = ServerSettings(port=free_port(None), key_variable="KEY", extra_args=["--api-key=open-sesame"])
+        with pytest.MonkeyPatch.context() as patch, SGLang(settings) as server:
+            patch.setenv("KEY", "open-sesame")
+            patch.setattr(
+                SGLang.engine, "command", lambda one: [word for word in command(one) if "skip-tok" not in word]
+            )
+            server.load(model)
+            yield OpenAI(OpenAISettings(url=f"http://127.0.0.1:{settings.port}/v1", key_variable="KEY"))
+
+    def test_it_scores_a_model_as_hf_does(self, backend, model):
+        def completions(name, **settings):
+            overrides = {"eval.max_new_tokens": 4, "model.precision": "fp32", "backend": settings}
+            result = radonc_core.evaluate(
+                site="cervix", model=model.name, backend=name, preset="smoke", overrides=overrides
+            )
+            return result.evaluations["model"].completions
+
+        assert completions("openai", url=str(backend.settings.url), key_variable="KEY") == completions("hf")
+        with pytest.raises(RunError, match="status 401"):
+            completions("openai", url=str(backend.settings.url), key_variable=None)
 
 
-def survivors(processes):
-    _, alive = psutil.wait_procs(processes, timeout=5)
-    return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
-
-
-def test_two_steps_of_the_real_model():
-    settings = ["sft.steps=14", "sft.learning_rate=5e-4", "eval.max_cases=2", "eval.max_new_tokens=16"]
-    with started("--preset", "smoke", *settings) as (run, engine):
-        listening = [one.laddr.ip for p in engine for one in p.net_connections() if one.status == "LISTEN"]
-        output, errors = run.communicate()
-    assert run.returncode == 0, errors
-    assert set(listening) == {"127.0.0.1"}
-    assert "grpo - sft" in output
-    first, second = tiny.metrics(Path("run"), "grpo")
-    assert first["reward"] + second["reward"] > 0  # the engine wrote plans, which only the warm start can
-    assert first["kl"] < 1e-6
-    assert first["grad_norm"] + second["grad_norm"] > 0
-    assert [path.name for path in Path("run/logs").iterdir()] == ["sglang.log"]
-
-
-def endless(model):
-    return "--model", model, "--preset", "smoke", "sft.steps=1", "grpo.steps=100000", "grpo.max_new_tokens=32"
-
-
-def test_ctrl_c_stops_the_server(tiny_model):
-    with started(*endless(tiny_model)) as (run, _):
-        wait_for(run, Path("run/eval/sft.jsonl").exists)
+def test_the_real_model_trains_and_ctrl_c_saves_and_stops_the_server():
+    run_on = ["--site", "cervix", "--backend", "sglang", "--preset", "smoke", "--out", "run", "model.lora_rank=8"]
+    short = [
+        "warm_start=null",
+        "eval.base=false",
+        "grpo.steps=1000",
+        "grpo.max_new_tokens=24",
+        "grpo.samples_per_prompt=2",
+    ]
+    # So that the untrained model ends some answers within the limit.
+    template = "prompt.template={chart}\nIs this patient over 18? Answer in one word."
+    with started("run", *run_on, *short, template) as run:
+        wait_for(
+            run,
+            lambda: (
+                Path("run/metrics.jsonl").exists()
+                and any(one["engine_gap"] for one in tiny.metrics(Path("run"), "grpo"))
+            ),
+        )
+        engine = psutil.Process(run.pid).children(recursive=True)
+        assert any("sglang" in process.name() for process in engine)
         run.send_signal(signal.SIGINT)
         _, errors = run.communicate()
-    assert run.returncode == 130
-    assert "Traceback" not in errors
+    assert (run.returncode, "Traceback" in errors) == (130, False), errors
+    assert not survivors(engine)
     assert json.loads(Path("run/manifest.json").read_text())["status"] == "interrupted"
-
-
-def test_an_engine_that_dies_gives_one_message(tiny_model):
-    with started(*endless(tiny_model)) as (run, engine):
-        next(process for process in engine if "sglang.launch_server" in process.cmdline()[:4]).kill()
-        _, errors = run.communicate()
-    assert run.returncode == 1
-    assert "The engine has died" in errors
-    assert "run/logs/sglang.log" in errors
-    assert "Traceback" not in errors
+    steps = tiny.metrics(Path("run"), "grpo")
+    assert max(step["engine_gap"] for step in steps) < 0.15
+    assert Path(f"run/checkpoints/grpo-step-{len(steps)}").is_dir()
+    assert {path.name for path in Path("run/logs").iterdir()} <= {"sglang.log", "run.lock"}
 
 
 def test_an_engine_that_cannot_start_says_why(tiny_model):
     with (
-        SGLang(SGLangSettings(extra_args=["--no-such-flag"])) as backend,
+        SGLang(ServerSettings(extra_args=["--no-such-flag"])) as backend,
         pytest.raises(RunError, match="--no-such-flag"),
     ):
         backend.load(Model(str(tiny_model)))
-
-
-@pytest.fixture(scope="module")
-def server(tiny_model, tmp_path_factory):
-    logs = tmp_path_factory.mktemp("logs") / "Jos\u00e9's runs #1"
-    logs.mkdir()
-    with SGLang(SGLangSettings(port=free_port(None)), logs=logs) as backend:
-        backend.load(Model(str(tiny_model), "cpu", "fp32"))
-        yield backend
-
-
-def test_samples_differ_and_their_logprobs_are_those_of_transformers(server, tiny_model):
-    model = Model(str(tiny_model), "cpu", "fp32")
-    server.load(model)
-    prompts = [[1, 50, 60, 2], [1, 70, 80, 90, 100, 2]]
-    groups = server.sample(prompts, Sampling(n=8, temperature=0.8, max_new_tokens=10))
-    for prompt, group in zip(prompts, groups, strict=True):
-        assert len({tuple(rollout.token_ids) for rollout in group}) > 1
-        for rollout in group:
-            expected = tiny.plain_logprobs(model.load(), prompt, rollout.token_ids, 0.8)
-            assert rollout.logprobs == pytest.approx(expected, abs=1e-4)
-
-
-def test_a_token_outside_the_vocabulary_never_reaches_the_server(server):
-    with pytest.raises(InputError, match="vocabulary"):
-        server.sample([[1, 99_999]], Sampling())
-    assert server.sample([[1, 2]], Sampling(max_new_tokens=1))[0][0].token_ids
-
-
-@pytest.mark.parametrize("settings", [{}, {"model.lora_rank": 8, "grpo.learning_rate": 3e-3}])
-def test_a_tiny_model_learns_through_a_server_that_it_attaches_to(server, warm_model, settings):
-    attach = {
-        "backend.url": f"http://127.0.0.1:{server.settings.port}",
-        "warm_start": None,
-        "grpo.steps": 40,
-        "grpo.prompts_per_step": 8,
-    }
-    result = tiny.train(warm_model, attach | settings, backend="auto")
-    assert result.config.backend.name == "sglang"
-    assert result.evaluations["base"].reward.mean <= 0.25
-    assert result.evaluations["grpo"].reward.mean >= 0.7
-    assert server.sample([[1, 2]], Sampling(max_new_tokens=1))  # it is left running
-
-
-def test_a_port_in_use(cli, server, tmp_path):
-    done = cli("run", "--site", "cervix", "--backend", "sglang", f"backend.port={server.settings.port}", status=2)
-    assert f"Port {server.settings.port} cannot be used" in done.stderr
-    assert not (tmp_path / "runs").exists()

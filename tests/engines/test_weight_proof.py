@@ -73,6 +73,7 @@ def train_through(warm_model):
     def train(fault, learning_rate):
         server.fault = fault
         settings = {"backend.url": f"http://127.0.0.1:{server.server_port}", "grpo.learning_rate": learning_rate}
+        settings["backend.concurrency"] = 1
         # A small update is tried in bfloat16, whose rounding could hide it.
         settings["model.precision"] = "bf16" if learning_rate < 1e-4 else "fp32"
         return tiny.train(warm_model, settings, backend="sglang", out="run")

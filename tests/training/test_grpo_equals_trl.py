@@ -1,18 +1,16 @@
 """TRL samples, scores and takes its gradient. We take ours on the very same samples."""
 
 import copy
-from types import SimpleNamespace
 
 import pytest
 import torch
 from datasets import Dataset
-from radonc_algorithms.onpolicy.policy import TrainedPolicy
 from trl import GRPOConfig, GRPOTrainer
 
-import radonc_core
 import tiny
 from radonc_algorithms.grpo import GRPO
 from radonc_algorithms.onpolicy import OnPolicySettings
+from radonc_algorithms.onpolicy.learner import Learner
 from radonc_algorithms.onpolicy.packing import Sample
 
 GROUP = 8
@@ -37,9 +35,9 @@ def test_loss_and_gradients_equal_trl(tmp_path, architecture, model_settings, to
     folder = tiny.build(
         tmp_path / "model", architecture, **({"sliding_window": 8} if architecture == "mistral" else {})
     )
-    model = radonc_core.Model(str(folder), "cpu", "fp32")
-    config = radonc_core.RunConfig.read({"model": model_settings})
-    policy = TrainedPolicy(SimpleNamespace(seed=0, model=model, config=config), None)
+    run = tiny.bare_run(folder, model_settings)
+    learner = Learner(run, None, OnPolicySettings(tokens_per_pass=tokens_per_pass, importance_cap=None))
+    model, config, policy = run.model, run.config, learner.weights
     # Away from the reference, so that the KL term has a gradient.
     with torch.no_grad():
         for parameter in policy.module.parameters():
@@ -89,12 +87,12 @@ def test_loss_and_gradients_equal_trl(tmp_path, architecture, model_settings, to
     for row, advantage in enumerate(advantages):
         prompt = batch["prompt_ids"][row][batch["prompt_mask"][row].bool()].tolist()
         completion = batch["completion_ids"][row][batch["completion_mask"][row].bool()].tolist()
-        samples.append(Sample(prompt, completion, [True] * len(completion), advantage))
+        samples.append(Sample(prompt, completion, [True] * len(completion), advantage, [0.0] * len(completion)))
     assert len({len(sample.token_ids) for sample in samples}) > 3
-    loss, kl = policy.backward(samples, OnPolicySettings(tokens_per_pass=tokens_per_pass))
+    metrics = learner.backward(learner.batch(samples))
 
-    assert kl > 1e-3
-    assert loss == pytest.approx(their_loss.item(), abs=1e-6)
+    assert metrics["kl"] > 1e-3
+    assert metrics["loss"] == pytest.approx(their_loss.item(), abs=1e-6)
     their_parameters = dict(theirs.named_parameters())
     trained = {name: one for name, one in policy.module.named_parameters() if one.requires_grad}
     assert max(one.grad.abs().max() for one in trained.values()) > 1e-3
@@ -103,12 +101,15 @@ def test_loss_and_gradients_equal_trl(tmp_path, architecture, model_settings, to
 
 
 def test_samples_that_share_tokens_get_the_gradient_of_separate_ones(tiny_model):
-    model = radonc_core.Model(str(tiny_model), "cpu", "fp32")
-    run = SimpleNamespace(seed=0, model=model, config=radonc_core.RunConfig())
-    policy, plain = TrainedPolicy(run, None), model.load()
+    learner = Learner(tiny.bare_run(tiny_model), None, OnPolicySettings(temperature=1, importance_cap=None))
+    policy, plain = learner.weights, learner.weights.model.load()
     answers = [([7, 8, 9], 1.0), ([7, 8, 9], -0.5), ([7, 8], 2.0), ([7, 10, 11], -1.0)]
-    samples = [Sample(prompt, ids, [True] * len(ids), gain) for prompt in ([4, 5], [4, 6, 5]) for ids, gain in answers]
-    policy.backward(samples, OnPolicySettings(temperature=1))
+    samples = [
+        Sample(prompt, ids, [True] * len(ids), gain, [0.0] * len(ids))
+        for prompt in ([4, 5], [4, 6, 5])
+        for ids, gain in answers
+    ]
+    learner.backward(learner.batch(samples))
 
     for sample in samples:
         ids = torch.tensor([[*sample.prompt_ids, *sample.token_ids]])

@@ -5,9 +5,17 @@ import torch
 
 import tiny
 from radonc_backends.hf import HF
-from radonc_core import InputError, Model, Sampling
+from radonc_backends.testing import RolloutContract
+from radonc_core import Model, Sampling
 
 PROMPTS = [[1, 50, 60, 70, 2], [1, 50, 61, 71, 81, 91, 101, 2], [1, 50, 2]]
+
+
+class TestHF(RolloutContract):
+    @pytest.fixture
+    def backend(self):
+        with HF() as backend:
+            yield backend
 
 
 def serve(folder, precision="fp32"):
@@ -48,9 +56,3 @@ def test_samples_follow_the_distribution_at_the_temperature(tiny_model):
     for token in expected.topk(10).indices.tolist():
         share = expected[token].item()
         assert counts[token] / 20_000 == pytest.approx(share, abs=4 * (share * (1 - share) / 20_000) ** 0.5)
-
-
-@pytest.mark.parametrize(("prompt", "message"), [([640], "outside the model's vocabulary"), ([1] * 1000, "do not fit")])
-def test_a_prompt_that_the_model_cannot_take_is_refused(tiny_model, prompt, message):
-    with pytest.raises(InputError, match=message):
-        serve(tiny_model)[1].sample([prompt], Sampling())

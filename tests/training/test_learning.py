@@ -6,16 +6,25 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import radonc_core
 import tiny
+from outside.colours import COLOURS, ColourTask
 
 LONG = {"grpo.steps": 40, "grpo.prompts_per_step": 8, "eval.base": False}
 
 
-@pytest.mark.parametrize("settings", [{}, {"model.lora_rank": 8, "grpo.learning_rate": 3e-3}])
-def test_held_out_reward_rises_under_grpo(warm_model, settings):
-    result = tiny.train(warm_model, LONG | settings)
-    assert result.evaluations["sft"].reward.mean <= 0.25
-    assert result.evaluations["grpo"].reward.mean >= 0.9
-    assert result.gains["grpo", "sft"].low > 0
+@pytest.mark.parametrize("lora_rank", [0, 8])
+@pytest.mark.parametrize("algo", ["grpo", "ppo", "prm", "dpo"])
+def test_held_out_reward_rises(warm_model, algo, lora_rank):
+    result = tiny.train(warm_model, tiny.enough_to_learn(algo, lora_rank), algo=algo)
+    assert result.evaluations["base"].reward.mean <= 0.25
+    assert result.evaluations[algo].reward.mean >= 0.9
+    assert result.gains[algo, "base"].low > 0
+
+
+def test_held_out_reward_rises_under_sft(warm_model, monkeypatch):
+    monkeypatch.setattr(ColourTask, "reference", lambda _, item: f"{item.group}:{COLOURS[item.group]}")
+    result = tiny.train(warm_model, {"sft.steps": 30}, algo="sft")
+    assert result.evaluations["base"].reward.mean <= 0.25
+    assert result.evaluations["sft"].reward.mean >= 0.9
 
 
 def test_it_does_not_rise_with_shuffled_rewards(warm_model):

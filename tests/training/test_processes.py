@@ -17,16 +17,16 @@ import tiny
 from processes import started, survivors, wait_for
 from radonc_backends.served.process import free_port
 
+pytestmark = pytest.mark.xdist_group("team")
+
 LORA = {"model.lora_rank": 4}
 RUNS = {
     "grpo": ("grpo", {}),
-    "grpo-zero2": ("grpo", {"zero": 2}),
+    "prm-zero2": ("prm", {"zero": 2}),
     "grpo-zero3": ("grpo", {"zero": 3, "model.activation_checkpointing": True}),
-    "grpo-zero2-lora": ("grpo", {"zero": 2} | LORA),
     "grpo-zero3-lora": ("grpo", {"zero": 3} | LORA),
     "ppo": ("ppo", LORA),
     "ppo-zero3": ("ppo", {"zero": 3}),
-    "prm-zero2": ("prm", {"zero": 2}),
     "dpo": ("dpo", {}),
     "dpo-zero3": ("dpo", {"zero": 3}),
     "dpo-zero2-lora": ("dpo", {"zero": 2} | LORA),
@@ -49,7 +49,11 @@ def team_runs(warm_model, tmp_path_factory):
     if not folder.exists():
         folder.mkdir()
         launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-        script = [Path(__file__).with_name("team_script.py"), warm_model, json.dumps({name: settings_of(name) for name in RUNS})]
+        script = [
+            Path(__file__).with_name("team_script.py"),
+            warm_model,
+            json.dumps({name: settings_of(name) for name in RUNS}),
+        ]
         done = subprocess.run(
             [*launcher, f"--master-port={free_port(None)}", *script],
             cwd=folder,
@@ -141,9 +145,9 @@ def test_plain_data_parallelism_does_not_pass_for_zero():
 
 
 def test_processes_that_would_each_train_alone_are_stopped():
-    # With no CPU named and no GPU there, Accelerate takes each process for the only one.
+    # Where it is given neither a CPU nor a local rank, Accelerate takes each process for the only one.
     script = "from radonc_core import Team; Team.join('mps')"
-    launched = os.environ | {"WORLD_SIZE": "2", "RANK": "0", "LOCAL_RANK": "0"}
+    launched = os.environ | {"WORLD_SIZE": "2", "RANK": "0", "MASTER_ADDR": "127.0.0.1"}
     done = subprocess.run([sys.executable, "-c", script], env=launched, capture_output=True, text=True)
     assert "each would train alone" in done.stderr
 

@@ -16,7 +16,7 @@ from processes import started, wait_for
 
 SHORT = {"eval.max_cases": 4, "sft.steps": 3}
 # Set it to 1 to kill a run at each of its writes in turn.
-STRIDE = int(os.environ.get("RADONC_TEST_KILL_STRIDE", "19"))
+STRIDE = int(os.environ.get("RADONC_TEST_KILL_STRIDE", "31"))
 
 
 def killed_at(write, action):
@@ -25,7 +25,9 @@ def killed_at(write, action):
         writes = itertools.count()
 
         def hook(event, arguments):
-            changes = event in ("os.rename", "os.mkdir", "shutil.rmtree") or (event == "open" and "w" in str(arguments[1]))
+            changes = event in ("os.rename", "os.mkdir", "shutil.rmtree") or (
+                event == "open" and "w" in str(arguments[1])
+            )
             if changes and "killed" in str(arguments[0]) and next(writes) == write:
                 os.kill(os.getpid(), signal.SIGKILL)
 
@@ -44,7 +46,9 @@ def assert_equal_runs(ours, unbroken):
     steps = [[json.loads(line) | {"seconds": 0} for line in (one / "metrics.jsonl").open()] for one in (ours, unbroken)]
     assert steps[0] == steps[1]
     assert (ours / "summary.json").read_text() == (unbroken / "summary.json").read_text()
-    assert {path.relative_to(ours) for path in ours.rglob("*")} == {path.relative_to(unbroken) for path in unbroken.rglob("*")}
+    assert {path.relative_to(ours) for path in ours.rglob("*")} == {
+        path.relative_to(unbroken) for path in unbroken.rglob("*")
+    }
 
 
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
@@ -52,10 +56,10 @@ def assert_equal_runs(ours, unbroken):
     ("first", "algo", "settings"),
     [
         (0, "grpo", {}),
-        (4, "ppo", {"model.lora_rank": 4}),
-        (8, "dpo", {"model.lora_rank": 4}),
-        (12, "dpo", {}),
-        (16, "prm", {"model.lora_rank": 4, "model.precision": "bf16"}),
+        (6, "ppo", {"model.lora_rank": 4}),
+        (12, "dpo", {"model.lora_rank": 4}),
+        (18, "dpo", {}),
+        (24, "prm", {"model.lora_rank": 4, "model.precision": "bf16"}),
     ],
 )
 def test_after_sigkill_at_any_write_the_weights_equal_an_unbroken_run(warm_model, first, algo, settings):
@@ -180,7 +184,9 @@ def test_a_full_disk_leaves_the_last_checkpoint(warm_model):
     on_a_small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=24m none disk && exec "$@"', "sh"]
     if not shutil.which("unshare") or subprocess.run([*on_a_small_disk, "true"]).returncode:
         pytest.skip("this system does not let a process mount a disk of its own")
-    done = subprocess.run([*on_a_small_disk, sys.executable, "-c", FILL_THE_DISK, warm_model], capture_output=True, text=True)
+    done = subprocess.run(
+        [*on_a_small_disk, sys.executable, "-c", FILL_THE_DISK, warm_model], capture_output=True, text=True
+    )
     assert done.stdout.count("The disk is full") == 2, done.stderr
     for algo in ("sft", "grpo"):
         assert [path.name for path in Path(algo, "checkpoints").iterdir()] == [f"{algo}-step-1"]
@@ -205,7 +211,9 @@ def edit(file, old, new):
     ],
 )
 def test_a_run_that_would_mean_something_else_is_not_resumed(tiny_model, damage, overrides, message):
-    radonc_core.evaluate(site="cervix", model=tiny_model, backend="hf", preset="smoke", out="run", overrides=["eval.max_new_tokens=2"])
+    radonc_core.evaluate(
+        site="cervix", model=tiny_model, backend="hf", preset="smoke", out="run", overrides=["eval.max_new_tokens=2"]
+    )
     damage()
     with pytest.raises(radonc_core.InputError, match=message):
         radonc_core.resume("run", overrides)

@@ -41,6 +41,22 @@ def test_the_command_prints_scores_and_leaves_a_whole_folder(cli, tiny_model, tm
     assert json.loads((again.path / "manifest.json").read_text())["data"] == manifest["data"]
 
 
+def test_several_sites_on_mixed_data_with_boundary_pairs_and_a_second_evaluation(tiny_model, tcga):
+    settings = [*SHORT, "eval.boundary=true", "data.pairs=3", "eval.max_cases=12"]
+    result = radonc_core.run(
+        "cervix,glioblastoma", model=tiny_model, backend="hf", data=[tcga, "synthetic"], overrides=settings
+    )
+    strata = result.evaluations["grpo"].strata
+    assert (strata["site"].keys(), strata["origin"].keys()) == ({"cervix", "glioblastoma"}, {"TCGA", "synthetic"})
+    boundary = result.probes["boundary"]
+    assert (list(boundary), boundary["grpo"].n) == (["base", "sft", "grpo", "constant"], 12)
+    assert boundary["constant"].metrics["decisive_pairs"] == 0
+
+    again = radonc_core.evaluate(result.path)
+    assert (again.model, list(again.evaluations)) == (None, ["model"])
+    assert again.evaluations["model"].completions == result.evaluations["grpo"].completions
+
+
 @pytest.mark.usefixtures("colours")
 def test_a_given_warm_start_is_not_trained_again(tiny_model):
     first = tiny.train(tiny_model, algo="sft")

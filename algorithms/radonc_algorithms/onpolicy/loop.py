@@ -32,7 +32,7 @@ def train(algorithm: OnPolicyAlgorithm, task: Task, run: Run, start: Path | None
     if run.team.leads:
         run.rollout_backend()  # an engine sizes itself by the memory that is free when it starts
     history = []
-    with zero.fresh_accelerate():
+    with zero.fresh_accelerate(run):
         learner = Learner(run, start, settings)
         with closing(learner.optimiser), run.steps(total) as steps:
             if steps.resume_from:

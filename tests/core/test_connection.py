@@ -1,0 +1,140 @@
+"""The `openai` backend against faults that a real server will not produce on demand. Engines share its connection."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+import radonc_core
+
+KEY = "sk-not-a-real-key-123"
+ANSWER = "Nothing is needed here.\n<modality>observation</modality><intent>none</intent>"
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        server = self.server
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        with server.lock:
+            server.requests.append((self.path, self.headers["Authorization"], request))
+            fault = server.faults.pop(0) if server.faults else None
+            server.busy += 1
+            server.busiest = max(server.busiest, server.busy)
+        if server.together:
+            server.together.wait(30)
+        if fault == "hangs":
+            server.closing.wait(30)
+        with server.lock:
+            server.busy -= 1
+        if fault in ("hangs", "drops"):
+            return
+        status, body = fault or (200, json.dumps({"choices": [{"message": {"content": ANSWER}}]}))
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\n")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.faults, server.busy, server.busiest = [], [], 0, 0
+        server.lock, server.closing, server.together = threading.Lock(), threading.Event(), None
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.closing.set()
+        server.shutdown()
+
+
+def evaluate(server, **settings):
+    backend = {"url": server.url, "first_wait": 0} | settings
+    overrides = {"backend": backend, "eval.max_cases": 12}
+    return radonc_core.evaluate(
+        site="cervix", model="large/model", backend="openai", preset="smoke", out="run", overrides=overrides
+    )
+
+
+def test_the_key_reaches_the_server_and_nothing_else(server, cli):
+    server.faults = [(401, f"Incorrect API key provided: {KEY}")]
+    command = [
+        "eval",
+        "--site",
+        "cervix",
+        "--backend",
+        "openai",
+        "--model",
+        "large/model",
+        "--preset",
+        "smoke",
+        "--out",
+        "run",
+    ]
+    refused = cli(*command, f"backend.url={server.url}", "backend.concurrency=1", "--debug", status=1)
+    assert "Check the key in OPENAI_API_KEY" in refused.stderr
+    written = [path.read_text() for path in Path("run").rglob("*") if path.is_file()]
+    done = cli("resume", "run", "--debug")
+    assert "n = 4 synthetic cervix cases" in done.stdout
+    assert KEY not in "".join([refused.stderr, done.stderr, done.stdout, *written])
+    path, authorization, request = server.requests[-1]
+    assert (path, authorization, request["model"]) == ("/v1/chat/completions", f"Bearer {KEY}", "large/model")
+
+
+def test_requests_are_concurrent_and_bounded(server):
+    server.together = threading.Barrier(3)
+    assert evaluate(server, concurrency=3).evaluations["model"].completions == [ANSWER] * 12
+    assert server.busiest == 3
+
+
+def test_passing_faults_are_tried_again(server):
+    server.faults = [(429, "Slow down"), (503, ""), "drops", "hangs"]
+    assert evaluate(server, concurrency=1, timeout=2).evaluations["model"].completions == [ANSWER] * 12
+
+
+@pytest.mark.parametrize(
+    ("faults", "message"),
+    [
+        ([(503, "Busy")] * 3, "status 503: 'Busy'.* raise backend.retries"),
+        ([(404, "No such model")], "No such model.* Check --model"),
+        ([(200, "<html>")], "a reply of the wrong form: '<html>'"),
+        ([(200, '{"choices": []}')], "a reply of the wrong form"),
+    ],
+)
+def test_a_lasting_fault_names_its_cure(server, faults, message):
+    server.faults = list(faults)
+    with pytest.raises(radonc_core.RunError, match=message):
+        evaluate(server, concurrency=1, retries=2)
+
+
+def test_an_empty_answer_is_unparsed_and_the_request_can_be_changed(server):
+    server.faults = [(200, '{"choices": [{"message": {"content": null}}]}')] * 12
+    result = evaluate(server, body={"max_tokens": None, "max_completion_tokens": 9})
+    assert result.evaluations["model"].metrics["unparsed"] == 1
+    assert server.requests[0][2].keys() == {"model", "messages", "temperature", "max_completion_tokens"}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"url": f"http://me:{KEY}@127.0.0.1:1/v1"},
+        {"url": f"http://127.0.0.1:1/v1?key={KEY}"},
+        {"key_variable": KEY},
+        {"api_key": KEY},
+    ],
+)
+def test_a_key_in_the_settings_is_refused_and_not_repeated(server, settings):
+    with pytest.raises(radonc_core.InputError) as refusal:
+        evaluate(server, **settings)
+    assert KEY not in str(refusal.value)
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("algo", ["sft", "grpo"])
+def test_it_says_that_it_cannot_be_trained(algo):
+    with pytest.raises(radonc_core.InputError, match=r"'openai' cannot be trained.*`radonc eval`"):
+        radonc_core.run("cervix", algo=algo, backend="openai")

@@ -1,0 +1,73 @@
+"""`--dry-run` and `prepare`."""
+
+import json
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from radonc_core.config_layers import load_config
+from radonc_core.runs.ahead import outline
+
+CLUSTER = Path(__file__).parents[2] / "examples" / "cluster"
+# The shape of Qwen2.5-7B-Instruct, whose model card gives 7.61 billion parameters.
+QWEN = {
+    "model_type": "qwen2", "vocab_size": 152064, "hidden_size": 3584, "intermediate_size": 18944,
+    "num_hidden_layers": 28, "num_attention_heads": 28, "num_key_value_heads": 4, "tie_word_embeddings": False,
+}  # fmt: skip
+
+
+@pytest.fixture
+def plan():
+    Path("qwen").mkdir()
+    Path("qwen/config.json").write_text(json.dumps(QWEN))
+
+    def of(file, *overrides):
+        return outline(
+            load_config(
+                None,
+                CLUSTER / file,
+                ["data=synthetic", "data.size=60", *overrides],
+                {"model": "qwen", "site": "cervix"},
+            )
+        )
+
+    return of
+
+
+@pytest.mark.parametrize("algo", ["grpo", "ppo", "dpo", "prm"])
+@pytest.mark.parametrize(("file", "gigabytes"), [("4x80gb.yaml", 80), ("4x40gb-lora.yaml", 40)])
+def test_the_cluster_configs_are_planned_without_weights_gpus_or_engine_and_fit(plan, file, gigabytes, algo):
+    text = plan(file, f"algo={algo}")
+    needs = [float(one) for one in re.findall(r"about ([\d.]+) GB a process on cuda", text)]
+    assert len(needs) == 2
+    assert 15.2 < min(needs) <= max(needs) < 0.9 * gigabytes
+    assert "of 7,615.6 million parameters" in text
+    assert "of GPU 3: 15.2 GB of weights" in text
+    assert yaml.safe_load(text)["nproc"] == 3
+    assert not Path("runs").exists()
+
+
+def test_the_estimate_follows_the_arithmetic_of_zero(plan):
+    # In the ZeRO paper, weights take 2 bytes each, and stage 3 divides them among the processes.
+    assert "weights 5.1," in plan("4x80gb.yaml")
+    assert "weights 15.2," in plan("4x80gb.yaml", "zero=2")
+    # 28 layers of 16 * (2 * 7168 + 2 * 4096 + 3 * 22528).
+    assert "trains 40.4 million" in plan("4x40gb-lora.yaml")
+
+
+def test_the_sbatch_file_is_valid_shell():
+    subprocess.run(["bash", "-n", CLUSTER / "train.sbatch"], check=True)
+
+
+def test_a_prepared_cache_is_enough_offline(cli, tmp_path):
+    run = ["--site", "cervix", "--algo", "prm", "--backend", "hf", "--preset", "smoke"]
+    exports = shlex.split(cli("prepare", *run, "--cache", "my cache").stdout, comments=True)[1:]
+    assert exports == [f"RADONC_CACHE_DIR={tmp_path / 'my cache'}", "HF_HUB_OFFLINE=1"]
+    node = dict(one.split("=") for one in exports) | {"HF_HOME": "empty", "HF_HUB_CACHE": "empty"}
+    least = ["warm_start=null", "eval.base=false", "eval.max_cases=1", "eval.max_new_tokens=1"]
+    done = cli("run", *run, *least, "prm.steps=1", "prm.max_new_tokens=1", "prm.samples_per_prompt=2", env=node)
+    assert "n = 1 synthetic cervix" in done.stdout
