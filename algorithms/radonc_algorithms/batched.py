@@ -30,9 +30,10 @@ class BatchedAlgorithm(LanguageAlgorithm):
 
     def outline(self, problem: Task, config: RunConfig, model: Model) -> list[str]:
         size = self.settings.batch_size
+        steps = self.settings.total_steps(len(problem.items("train")), size)
         sequences = self._rows_a_process(config) * (2 if self.compares else 1)
         return [
-            f"{self.settings.total_steps(problem, size)} steps of {size} {'pairs' if self.compares else 'cases'}",
+            f"{steps} steps of {size} {'pairs' if self.compares else 'cases'}",
             *estimate(config, model, sequences, _TOKENS_A_SEQUENCE, reference=self.compares),
         ]
 

@@ -21,12 +21,12 @@ class TrainingSettings(PluginSettings):
     warmup_share: float = Field(0.1, ge=0, lt=1)
     max_grad_norm: float = Field(1.0, gt=0)
 
-    def total_steps(self, task: Task, cases_per_step: int) -> int:
+    def total_steps(self, cases: int, cases_per_step: int) -> int:
         if self.steps and self.epochs:
             logging.getLogger("radonc").warning(
                 "steps=%d overrides epochs. Set steps=null to go by epochs.", self.steps
             )
-        return self.steps or math.ceil((self.epochs or 1) * len(task.items("train")) / cases_per_step)
+        return self.steps or math.ceil((self.epochs or 1) * cases / cases_per_step)
 
 
 class SamplingSettings(PluginSettings):

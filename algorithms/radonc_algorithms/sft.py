@@ -24,7 +24,10 @@ class SFT(BatchedAlgorithm):
         from radonc_algorithms.trl_stage import train_with_trl
         from radonc_algorithms.weights import Weights
 
-        total, weights = self.settings.total_steps(problem, self.settings.batch_size), Weights(run, start)
+        total, weights = (
+            self.settings.total_steps(len(problem.items("train")), self.settings.batch_size),
+            Weights(run, start),
+        )
         items = itertools.islice(problem.stream(run.seed), total * self.settings.batch_size)
         dataset = Dataset.from_list([_example(problem, item, weights.model) for item in items])
         return train_with_trl(

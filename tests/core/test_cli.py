@@ -132,7 +132,7 @@ def test_an_existing_run_folder_is_never_overwritten(cli, tmp_path):
 
 
 def test_several_processes_are_refused_as_each_would_train_alone(cli):
-    assert "one process" in cli("run", "--site", "cervix", status=2, env={"WORLD_SIZE": "2"}).stderr
+    assert "each train alone" in cli("run", "--site", "cervix", status=2, env={"WORLD_SIZE": "2"}).stderr
 
 
 def test_debug_shows_the_traceback(cli):

@@ -106,7 +106,7 @@ def test_an_outside_algorithm_trains_on_an_environment(install):
     assert (result.model / "policy.txt").read_text() == "left"
     assert json.loads((result.path / "metrics.jsonl").read_text())["environments"] == 3
     assert radonc_core.run(env="colours", algo="count").path != result.path
-    with pytest.raises(InputError, match=r"does not fit cervix\. Those that do: grpo, sft"):
+    with pytest.raises(InputError, match=r"does not fit cervix\. Those that do: dpo, grpo, ppo, prm, sft"):
         radonc_core.run("cervix", algo="count")
 
 

@@ -37,7 +37,7 @@ def test_the_learned_scorer_follows_the_verifier_and_can_teach_alone(warm_model,
         ),
     )
     settings = tiny.enough_to_learn("prm") | {"prm.scorer": "learned", "prm.scorer_steps": 30, "prm.steps": 20}
-    result = tiny.train(warm_model, settings, algo="prm")
+    result = tiny.train(warm_model, settings | {"prm.check_prompts": 16}, algo="prm")
     fidelity = json.loads((result.path / "checkpoints/prm-fidelity/fidelity.json").read_text())
     assert (fidelity["samples"], fidelity["spearman"] >= 0.7) == (128, True)
     assert "MISLEAD" not in caplog.text

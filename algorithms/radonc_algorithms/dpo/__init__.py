@@ -30,7 +30,7 @@ class DPO(BatchedAlgorithm):
         from radonc_algorithms.dpo.trainer import train_on_pairs
 
         settings = self.settings
-        total = settings.total_steps(problem, settings.batch_size)
+        total = settings.total_steps(len(problem.items("train")), settings.batch_size)
         rows = total * settings.batch_size
 
         def collect(folder: Path) -> None:

@@ -47,7 +47,7 @@ class OnPolicyAlgorithm(LanguageAlgorithm):
 
     def outline(self, problem: Task, config: RunConfig, model: Model) -> list[str]:
         settings = self.settings
-        steps = settings.total_steps(problem, settings.prompts_per_step)
+        steps = settings.total_steps(len(problem.items("train")), settings.prompts_per_step)
         return [
             f"{steps} steps of {settings.prompts_per_step} prompts, {settings.samples_per_prompt} samples each",
             *estimate(config, model, 1, settings.tokens_per_pass, reference=True),

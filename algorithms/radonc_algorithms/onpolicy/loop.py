@@ -28,7 +28,7 @@ _STEPS_WITHOUT_SIGNAL_TO_WARN = 5
 
 def train(algorithm: OnPolicyAlgorithm, task: Task, run: Run, start: Path | None) -> Path:
     settings = algorithm.settings
-    total = settings.total_steps(task, settings.prompts_per_step)
+    total = settings.total_steps(len(task.items("train")), settings.prompts_per_step)
     if run.team.leads:
         run.rollout_backend()  # an engine sizes itself by the memory that is free when it starts
     history = []

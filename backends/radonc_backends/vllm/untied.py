@@ -7,7 +7,8 @@ from pathlib import Path
 
 from radonc_core import Model, RunError
 
-_INDEX, _HEAD_FILE = "model.safetensors.index.json", "head.safetensors"
+_INDEX, _SINGLE = "model.safetensors.index.json", "model.safetensors"
+_BODY, _HEAD_FILE = "body.safetensors", "head.safetensors"
 
 
 def untied(model: Model, folder: Path, room: Path) -> Path:
@@ -23,17 +24,18 @@ def untied(model: Model, folder: Path, room: Path) -> Path:
     if (folder / _INDEX).exists():
         files = json.loads((folder / _INDEX).read_text())["weight_map"]
     else:
-        files = dict.fromkeys(safe_open(folder / "model.safetensors", "pt").keys(), "model.safetensors")
+        files = dict.fromkeys(safe_open(folder / _SINGLE, "pt").keys(), _BODY)
 
     for path in folder.iterdir():
         if path.name not in ("config.json", _INDEX):
-            (room / path.name).symlink_to(path.absolute())
+            # Under its own name, a loader would take the single file for the whole model.
+            (room / (_BODY if path.name == _SINGLE else path.name)).symlink_to(path.absolute())
     if head not in files:
         # Some checkpoints leave out the first part of each name.
         stored = next((name for name in (embedding, embedding.partition(".")[2]) if name in files), None)
         if stored is None:
             raise RunError(f"{folder} has no tensor {embedding} to make an output head from. Use another backend.")
-        save_file({head: safe_open(folder / files[stored], "pt").get_tensor(stored)}, room / _HEAD_FILE)
+        save_file({head: safe_open(room / files[stored], "pt").get_tensor(stored)}, room / _HEAD_FILE)
         files[head] = _HEAD_FILE
     config = json.loads((folder / "config.json").read_text()) | {"tie_word_embeddings": False}
     (room / "config.json").write_text(json.dumps(config))
