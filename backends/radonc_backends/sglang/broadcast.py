@@ -12,7 +12,6 @@ from multiprocessing.pool import ThreadPool
 from typing import TYPE_CHECKING, Any
 
 import torch
-import torch.distributed as dist
 
 from radonc_backends.connection import Unreachable
 from radonc_backends.served.process import LOOPBACK
@@ -21,6 +20,8 @@ from radonc_core import RunError
 
 if TYPE_CHECKING:
     from radonc_backends.sglang.client import SGLangClient
+
+dist: Any = torch.distributed  # its type stubs leave out the classes that are compiled
 
 # The server holds all the tensors of one request beside its model.
 _BYTES_A_REQUEST = 2**30
@@ -85,12 +86,11 @@ class Broadcaster:
 
 
 def _join(store: Any, size: int, device: str, timeout: timedelta) -> Any:
-    groups: Any = dist
     if device == "cuda":
-        return groups.ProcessGroupNCCL(store, 0, size, timeout)
-    options = groups.ProcessGroupGloo._Options()
-    options._devices, options._timeout = [groups.ProcessGroupGloo.create_device(hostname=LOOPBACK)], timeout
-    return groups.ProcessGroupGloo(store, 0, size, options)
+        return dist.ProcessGroupNCCL(store, 0, size, timeout)
+    options = dist.ProcessGroupGloo._Options()
+    options._devices, options._timeout = [dist.ProcessGroupGloo.create_device(hostname=LOOPBACK)], timeout
+    return dist.ProcessGroupGloo(store, 0, size, options)
 
 
 def _buckets(tensors: Mapping[str, torch.Tensor]) -> Iterator[dict[str, torch.Tensor]]:
