@@ -14,7 +14,7 @@ from radonc_core import Item, Rollout, Run, RunError, Task
 
 log = logging.getLogger("radonc")
 
-_PROMPTS_PER_REQUEST = 16
+_PROMPTS_PER_REQUEST = 32
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,19 @@ def sample_groups(
 
 
 def sample_from(
-    start: Path | None, run: Run, task: Task, items: Sequence[Item], settings: SamplingSettings
+    start: Path | None,
+    run: Run,
+    task: Task,
+    items: Sequence[Item],
+    settings: SamplingSettings,
+    part: slice = slice(None),
 ) -> list[Group]:
-    """Samples of the model that the stage starts from."""
+    """Samples of the model that the stage starts from, for all the items or a part of them."""
     backend = run.backend(start)
     groups: list[Group] = []
-    for first in range(0, len(items), _PROMPTS_PER_REQUEST):
-        some = items[first : first + _PROMPTS_PER_REQUEST]
+    begin, end, _ = part.indices(len(items))
+    for first in range(begin, end, _PROMPTS_PER_REQUEST):
+        some = items[first : min(first + _PROMPTS_PER_REQUEST, end)]
         log.info("%s: sampling prompts %d to %d of %d", run.stage, first + 1, first + len(some), len(items))
         groups += sample_groups(run, task, some, settings, seed=seed_for(run, "start", first), version=0)
     backend.release()

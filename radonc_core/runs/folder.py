@@ -115,11 +115,11 @@ class RunFolder:
             shutil.rmtree(path.rename(_partial(path)))
 
     def _sweep(self) -> None:
-        for path in [*self.path.glob(".*.partial"), *self.path.glob("*/.*.partial")]:
+        for path in list(self.path.rglob(".*.partial")):
             if path.is_dir():
                 shutil.rmtree(path, ignore_errors=True)
             else:
-                path.unlink()
+                path.unlink(missing_ok=True)
 
     def _taken(self) -> bool:
         if not self.path.is_dir():

@@ -1,5 +1,6 @@
 import json
 import math
+from collections import Counter
 
 import pytest
 
@@ -8,14 +9,16 @@ import tiny
 from outside.colours import COLOURS
 
 
-def test_pairs_are_ranked_by_the_reward_and_ties_are_counted(warm_model):
+def test_pairs_are_ranked_by_the_reward_and_ties_are_counted(warm_model, monkeypatch):
+    monkeypatch.setattr("radonc_algorithms.dpo._PROMPTS_A_PART", 16)
     result = tiny.train(warm_model, {"warm_start": None, "dpo.prompts": 40, "dpo.samples_per_prompt": 2}, algo="dpo")
-    folder = result.path / "checkpoints/dpo-pairs"
-    pairs = [json.loads(line) for line in (folder / "pairs.jsonl").open()]
+    parts = list((result.path / "checkpoints/dpo-pairs").iterdir())
+    pairs = [json.loads(line) for part in parts for line in (part / "pairs.jsonl").open()]
+    assert (len(parts), len({pair["id"] for pair in pairs})) == (3, len(pairs))
     for pair in pairs:
         thing = pair["id"].partition("-")[0]
         assert pair["chosen"] == f"{thing}:{COLOURS[thing]}" != pair["rejected"]
-    counts = json.loads((folder / "counts.json").read_text())
+    counts = sum((Counter(json.loads((part / "counts.json").read_text())) for part in parts), Counter())
     assert counts["pairs"] == len(pairs) == 40 - counts["ties"] - counts["cut_off"]
     # Two samples that are each right one time in four tie about 25 times in 40.
     assert 15 < counts["ties"] < 35

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from functools import partial
 from pathlib import Path
 
 from pydantic import Field
@@ -12,6 +13,9 @@ from radonc_algorithms.dpo.pairs import read_pairs, write_pairs
 from radonc_algorithms.sampling import sample_from, seed_for, training_items
 from radonc_algorithms.settings import SamplingSettings
 from radonc_core import Algorithm, Run, Task, hookimpl
+
+# Each part is kept as it is done, so that a resume does not sample it again.
+_PROMPTS_A_PART = 256
 
 
 class DPOSettings(BatchedSettings, SamplingSettings):
@@ -33,11 +37,16 @@ class DPO(BatchedAlgorithm):
         total = settings.total_steps(len(problem.items("train")), settings.batch_size)
         rows = total * settings.batch_size
 
-        def collect(folder: Path) -> None:
-            items = list(itertools.islice(training_items(problem, run), settings.prompts or rows))
-            write_pairs(sample_from(start, run, problem, items, settings), folder)
+        items = list(itertools.islice(training_items(problem, run), settings.prompts or rows))
 
-        pairs = read_pairs(run.checkpoint(collect, "dpo-pairs"), rows, seed_for(run, "pairs"))
+        def collect(first: int, folder: Path) -> None:
+            write_pairs(
+                sample_from(start, run, problem, items, settings, slice(first, first + _PROMPTS_A_PART)), folder
+            )
+
+        firsts = range(0, len(items), _PROMPTS_A_PART)
+        parts = [run.checkpoint(partial(collect, first), f"dpo-pairs/{first:06}") for first in firsts]
+        pairs = run.team.share(partial(read_pairs, parts, rows, seed_for(run, "pairs")))
         return train_on_pairs(pairs, run, start, settings, total)
 
 

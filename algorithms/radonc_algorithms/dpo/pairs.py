@@ -6,6 +6,7 @@ import itertools
 import json
 import logging
 import random
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -32,26 +33,30 @@ def write_pairs(groups: Sequence[Group], folder: Path) -> None:
         else:
             sides = _side("chosen", group, best) | _side("rejected", group, worst)
             pairs.append({"id": group.item.id, "prompt_ids": list(group.prompt_ids), **sides})
-    dropped = f"{ties} tied, and {cut_off} had samples cut off"
-    if not pairs:
-        cure = "Raise dpo.temperature or dpo.prompts, or change the length of the warm start"
-        raise RunError(
-            f"dpo has no pairs to learn from: of {len(groups)} prompts, {dropped}. "
-            f"{'Raise dpo.max_new_tokens, or lengthen the warm start' if cut_off > ties else cure}."
-        )
-    log.info("dpo: %d pairs from %d prompts; %s", len(pairs), len(groups), dropped)
     (folder / "pairs.jsonl").write_text("".join(json.dumps(pair) + "\n" for pair in pairs))
     counts = {"prompts": len(groups), "pairs": len(pairs), "ties": ties, "cut_off": cut_off}
     (folder / "counts.json").write_text(json.dumps(counts) + "\n")
 
 
-def read_pairs(folder: Path, rows: int, seed: int) -> list[dict[str, list[int]]]:
+def read_pairs(parts: Sequence[Path], rows: int, seed: int) -> list[dict[str, list[int]]]:
     """`rows` pairs as token ids, going round them in a new order each time."""
-    stored = map(json.loads, (folder / "pairs.jsonl").read_text().splitlines())
+    _account_for(sum((Counter(json.loads((part / "counts.json").read_text())) for part in parts), Counter()))
+    stored = (json.loads(line) for part in parts for line in (part / "pairs.jsonl").read_text().splitlines())
     pairs = [{key: pair[key] for key in ("prompt_ids", "chosen_ids", "rejected_ids")} for pair in stored]
     rng = random.Random(seed)
     rounds = (rng.sample(pairs, len(pairs)) for _ in itertools.count())
     return list(itertools.islice(itertools.chain.from_iterable(rounds), rows))
+
+
+def _account_for(counts: Counter[str]) -> None:
+    dropped = f"{counts['ties']} tied, and {counts['cut_off']} had samples cut off"
+    if counts["pairs"]:
+        log.info("dpo: %d pairs from %d prompts; %s", counts["pairs"], counts["prompts"], dropped)
+        return
+    cure = "Raise dpo.temperature or dpo.prompts, or change the length of the warm start"
+    if counts["cut_off"] > counts["ties"]:
+        cure = "Raise dpo.max_new_tokens, or lengthen the warm start"
+    raise RunError(f"dpo has no pairs to learn from: of {counts['prompts']} prompts, {dropped}. {cure}.")
 
 
 def _side(name: str, group: Group, index: int) -> dict[str, Any]:
