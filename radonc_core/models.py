@@ -116,7 +116,8 @@ class Model:
             cpuinfo = Path("/proc/cpuinfo")
             bf16 = cpuinfo.exists() and "bf16" in cpuinfo.read_text()
         else:
-            bf16 = self.device == "cuda" and utils.is_torch_bf16_gpu_available()
+            # GPUs gained bfloat16 together with TF32. The test for bfloat16 alone counts its slow emulation.
+            bf16 = self.device == "cuda" and utils.is_torch_bf16_gpu_available() and utils.is_torch_tf32_available()
         return "bfloat16" if bf16 else "float32"
 
     @property

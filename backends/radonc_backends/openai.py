@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
@@ -10,6 +11,8 @@ from pydantic import Field
 
 from radonc_backends.connection import Connection, ConnectionSettings, Unreachable
 from radonc_core import InferenceBackend, InputError, Model, RunError, Sampling, hookimpl
+
+log = logging.getLogger("radonc")
 
 _CURE = "Check --model, and that backend.url ends as the API's does, often in /v1. backend.body changes the request."
 
@@ -29,28 +32,35 @@ class OpenAI(InferenceBackend):
 
     _name = ""
 
-    def check(self) -> None:
+    def check(self, model: Model) -> None:
         self.settings.refuse_secrets()
         if self.settings.url is None:
             raise InputError("Give the API's address, as in backend.url=http://127.0.0.1:8000/v1.")
 
+    def outline(self, model: Model) -> list[str]:
+        self.check(model)
+        return [f"sends the charts to {self.settings.url}"]
+
     def load(self, model: Model) -> None:
-        self.check()
+        self.check(model)
         self._name = model.name
 
     def chat(self, prompts: Sequence[Sequence[Mapping[str, str]]], sampling: Sampling) -> list[list[str]]:
         local = self.settings.url is not None and self.settings.url.host in ("localhost", "127.0.0.1", "[::1]")
         with closing(Connection("The server", str(self.settings.url), self.settings, by_proxy=not local)) as connection:
 
-            def complete(prompt: Sequence[Mapping[str, str]]) -> str:
+            def complete(prompt: Sequence[Mapping[str, str]]) -> tuple[str, bool]:
                 response = connection.send("chat/completions", self._request(prompt, sampling), cure=_CURE)
-                return connection.read(response, _text)
+                return connection.read(response, _answer)
 
             try:
                 # One request a sample, as many servers refuse or ignore `n`.
-                texts = connection.each(complete, [prompt for prompt in prompts for _ in range(sampling.n)])
+                answers = connection.each(complete, [prompt for prompt in prompts for _ in range(sampling.n)])
             except Unreachable as error:
                 raise RunError(f"{error} Check backend.url, or raise backend.retries.") from None
+        if cut_off := sum(cut for _, cut in answers):
+            log.warning("%d of %d answers were cut off. Raise eval.max_new_tokens.", cut_off, len(answers))
+        texts = [text for text, _ in answers]
         return [texts[first : first + sampling.n] for first in range(0, len(texts), sampling.n)]
 
     def _request(self, prompt: Sequence[Mapping[str, str]], sampling: Sampling) -> dict[str, Any]:
@@ -63,10 +73,12 @@ class OpenAI(InferenceBackend):
         return {key: value for key, value in (request | self.settings.body).items() if value is not None}
 
 
-def _text(reply: Any) -> str:
-    """A refusal, or a model that spent its tokens on thinking, has no content."""
-    content = reply["choices"][0]["message"].get("content") or ""
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+def _answer(reply: Any) -> tuple[str, bool]:
+    """The text, and whether it was cut off. A refusal, or a model that spent its tokens on thinking, has none."""
+    choice = reply["choices"][0]
+    content = choice["message"].get("content") or ""
+    text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    return text, choice.get("finish_reason") == "length"
 
 
 @hookimpl

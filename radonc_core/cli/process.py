@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import ctypes
+import io
 import logging
 import os
 import platform
 import signal
 import sys
 from contextlib import AbstractContextManager, redirect_stdout
+from typing import Any
 
 from radonc_core.runs.signals import STOP_SIGNALS, stop_as_for
 from radonc_core.runs.team import launched_as_leader
+
+
+class _Forgiving(io.FileIO):
+    """When the terminal is closed, or Ctrl-C has ended `tee`, a run must still get to save."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data) or 0
+        except OSError:
+            return len(data)
 
 
 class _ToStderr(logging.Handler):
@@ -21,6 +33,9 @@ class _ToStderr(logging.Handler):
 
 
 def prepare_process(log_level: int) -> None:
+    if os.name == "posix" and sys.stderr is not None and sys.stderr is sys.__stderr__:
+        raw = _Forgiving(sys.stderr.fileno(), "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(raw, sys.stderr.encoding, "backslashreplace", line_buffering=True)
     log = logging.getLogger("radonc")
     log.handlers, log.propagate = [_ToStderr()], False
     log.setLevel(log_level if launched_as_leader() else logging.ERROR)

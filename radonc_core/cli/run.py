@@ -59,7 +59,7 @@ def run(
 def resume(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The run's folder.")],
     overrides: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Changes to backend.* or checkpoints.*.")
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as backend.* or checkpoints.*.")
     ] = None,
 ) -> None:
     """Continue a run from its last checkpoint. Of a finished run, print the scores."""

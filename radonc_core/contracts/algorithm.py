@@ -30,6 +30,9 @@ class Algorithm(Plugin, ABC, Generic[P]):
     multi_process: ClassVar[bool] = False
     """Whether `train` shares its work over `run.team`. If not, `--nproc` is refused."""
 
+    adjustable: ClassVar[tuple[str, ...]] = ()
+    """Its settings that a resume may change, as they do not bear on what is learnt."""
+
     @property
     def max_new_tokens(self) -> int:
         """The longest completion that it samples, which must fit the context."""

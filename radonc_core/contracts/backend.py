@@ -84,8 +84,8 @@ class InferenceBackend(Plugin, ABC):
         """Whether `--backend auto` may take it on this machine."""
         return not self.missing_modules()
 
-    def check(self) -> None:
-        """Raise now, before anything slow, if it cannot work."""
+    def check(self, model: Model) -> None:
+        """Raise now, before anything slow, if it cannot serve this model here."""
         return
 
     def context_length(self, model: Model) -> int:

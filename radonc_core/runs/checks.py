@@ -22,7 +22,7 @@ def check_machine(parts: Assembly) -> None:
         algorithm.check(parts.problem, config, model)
     if backend is None or not isinstance(parts.problem, Task):
         return
-    backend.check()
+    backend.check(model)
     if not backend.serves_local_models:
         return
     _check_lengths(parts, parts.problem, backend)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 from typing import Any
@@ -110,15 +110,16 @@ def held_out(task: Task, config: EvalConfig) -> list[Item]:
     return interleave(task.items(config.split), random.Random(0))[: config.max_cases]
 
 
-def generate(stage: str, backend: InferenceBackend, items: Sequence[Item], config: EvalConfig) -> list[str]:
+def generate(
+    stage: str, backend: InferenceBackend, items: Sequence[Item], config: EvalConfig, done: int
+) -> Iterator[list[str]]:
+    """The completions of all but the first `done` items, some at a time."""
     sampling = Sampling(max_new_tokens=config.max_new_tokens)
-    completions: list[str] = []
-    with progress(f"evaluating {stage}", len(items)) as advance:
-        for first in range(0, len(items), _PROMPTS_PER_REQUEST):
+    with progress(f"evaluating {stage}", len(items), done) as advance:
+        for first in range(done, len(items), _PROMPTS_PER_REQUEST):
             prompts = [item.prompt for item in items[first : first + _PROMPTS_PER_REQUEST]]
-            completions += [samples[0] for samples in backend.chat(prompts, sampling)]
+            yield [samples[0] for samples in backend.chat(prompts, sampling)]
             advance(len(prompts), "")
-    return completions
 
 
 def evaluate(stage: str, task: Task, items: Sequence[Item], completions: Sequence[str]) -> Evaluation:

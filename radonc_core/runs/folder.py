@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import json
 import os
+import secrets
 import shlex
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -32,12 +33,8 @@ class RunFolder:
             folder = cls(Path(out).expanduser())
             folder._refuse_if_taken()
             return folder
-        stem, number = f"{label}-{datetime.now():%Y%m%d-%H%M%S}".replace("/", "-"), 1
-        folder = cls(Path("runs", stem))
-        while folder._taken():
-            number += 1
-            folder = cls(Path("runs", f"{stem}-{number}"))
-        return folder
+        # The time alone would not tell apart the jobs of an array.
+        return cls(Path("runs", f"{label}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}".replace("/", "-")))
 
     @property
     def resume_command(self) -> str:

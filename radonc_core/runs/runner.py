@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from radonc_core import registry
 from radonc_core.config import RunConfig
 from radonc_core.config_layers import Overrides, load_config, to_yaml
 from radonc_core.errors import InputError
@@ -70,7 +72,7 @@ def evaluate(
 
 
 def resume(folder: str | Path, overrides: Overrides = ()) -> RunResult:
-    """Continue a run from its last checkpoint. `overrides` may change `backend` and `checkpoints`, for this time."""
+    """Continue a run from its last checkpoint. `overrides` are for this time, and cannot change what is learnt."""
     parts = reopen(folder, overrides)
     if read_manifest(parts.folder).get("status") == "finished":
         return read_result(parts)
@@ -84,11 +86,13 @@ def reopen(folder: str | Path, overrides: Overrides) -> Assembly:
     run_folder = RunFolder(file.parent)
     read_manifest(run_folder)  # a later format is refused before its config is misread
     saved, config = (load_config(None, file, some, {}) for some in ((), overrides))
-    free = {"backend", "checkpoints"}
+    by_stage = {name: {*registry.load("algorithm", name).adjustable} for name in saved.algorithms}
+    free: Any = {"backend": True, "checkpoints": True, "model": {"activation_checkpointing"}, "algorithms": by_stage}
     if config.model_dump(exclude=free) != saved.model_dump(exclude=free):
+        own = "".join(f", {name}.{key}" for name, keys in by_stage.items() for key in sorted(keys))
         raise InputError(
-            "A resume can change only backend.* and checkpoints.*. To train on with other settings, "
-            "start a new run with warm_start set to a model of this one."
+            f"A resume can change only backend.*, checkpoints.*, model.activation_checkpointing{own}. For other "
+            "settings start a new run, which can take this one's finished SFT as warm_start=DIR/checkpoints/sft."
         )
     parts = assemble(config, lambda _label: run_folder)
     check_unchanged(parts)
@@ -102,7 +106,7 @@ def join_team(config: RunConfig, rendezvous: Path | None = None) -> Team:
         return Team()
     if started != config.nproc:
         raise InputError(f"{started} processes were started, and this run takes {config.nproc}. Start that many.")
-    return Team.join(Model(config.model.name, config.model.device).device, rendezvous)
+    return Team._join(Model(config.model.name, config.model.device).device, rendezvous)
 
 
 def _start(config: RunConfig) -> RunResult:

@@ -18,6 +18,7 @@ from radonc_core.runs.context import Run
 from radonc_core.runs.evaluation import Evaluation, evaluate, generate, held_out
 from radonc_core.runs.manifest import record_end, record_start
 from radonc_core.runs.result import RunResult
+from radonc_core.runs.steps import set_aside_damaged
 from radonc_core.runs.team import Team
 
 log = logging.getLogger("radonc")
@@ -82,8 +83,8 @@ def _explained(parts: Assembly) -> Iterator[None]:
     except Exception as error:
         if type(error).__name__ in ("OutOfMemoryError", "MemoryError"):
             raise RunError(
-                f"The {parts.model.device} device ran out of memory. Set model.lora_rank=16 or "
-                "model.activation_checkpointing=true, lower the batch size, or choose a smaller model."
+                f"The {parts.model.device} device ran out of memory. Resume with model.activation_checkpointing=true "
+                "or a lower tokens_per_pass. Or start again with model.lora_rank=16, a lower batch_size, or zero=3."
             ) from error
         said = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or any(
             words in str(error)
@@ -104,6 +105,7 @@ def _train_and_evaluate(parts: Assembly, context: Run) -> None:
     for stage, algorithm in parts.stages.items():
         done = path / "model" if stage == parts.config.algo else path / "checkpoints" / stage
         if not team.share(done.exists):
+            team.share(partial(set_aside_damaged, parts.folder, stage))
             context._begin(stage)
             trained = path / "checkpoints" / stage
             if not team.share(trained.exists):
@@ -141,8 +143,16 @@ def _evaluate(parts: Assembly, context: Run, stage: str, weights: Path | None) -
         return
     backend = context.backend(weights)
     for name in missing:
-        completions = generate(f"{stage} on {name}" if name else stage, backend, sets[name], parts.config.eval)
-        folder.write_lines(_dump(stage, name), evaluate(stage, task, sets[name], completions).rows())
+        # Kept as they come, as they may be slow or paid for.
+        unfinished = f"{_dump(stage, name)}.unfinished"
+        rows = folder.read_lines(unfinished) or []
+        label = f"{stage} on {name}" if name else stage
+        for completions in generate(label, backend, sets[name], parts.config.eval, done=len(rows)):
+            rows += [{"completion": completion} for completion in completions]
+            folder.write_lines(unfinished, rows)
+        evaluation = evaluate(stage, task, sets[name], [row["completion"] for row in rows])
+        folder.write_lines(_dump(stage, name), evaluation.rows())
+        (folder.path / unfinished).unlink(missing_ok=True)
     backend.release()
     context._broadcast("radonc_evaluated", evaluation=_dumped(parts, task, stage, "", sets[""]))
 

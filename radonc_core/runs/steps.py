@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from radonc_core.errors import InputError
 from radonc_core.runs.signals import Held, stop_as_for
 
 if TYPE_CHECKING:
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     from radonc_core.runs.folder import RunFolder
 
 log = logging.getLogger("radonc")
+
+_INDEX, _FORMAT = "radonc-checkpoint.json", 1
 
 
 class Steps:
@@ -55,9 +59,10 @@ class Steps:
         """Have every process `fill` a new folder with its part of what a resume needs. Older ones are dropped."""
         run, folder = self._run, self._folder
         name = f"checkpoints/{run.stage}-step-{self.done}"
-        fill(run.team.share(lambda: folder.begin(name)))
+        filled = run.team.share(lambda: folder.begin(name))
+        fill(filled)
         run.team.gather(None)
-        run.team.share(lambda: self._keep(name))
+        run.team.share(lambda: self._keep(name, filled))
         self._last_saved, self.checkpoint_due = time.monotonic(), False
         self._stop_if_asked()
 
@@ -69,10 +74,36 @@ class Steps:
         minutes = (time.monotonic() - self._last_saved) / 60
         return self._run.should_stop, by_steps or (policy.every_minutes is not None and minutes >= policy.every_minutes)
 
-    def _keep(self, name: str) -> None:
+    def _keep(self, name: str, filled: Path) -> None:
+        (filled / _INDEX).write_text(json.dumps({"format_version": _FORMAT, "sizes": _sizes(filled)}))
         log.debug("Saved %s", self._folder.finish(name))
         self._folder.drop_step_checkpoints(self._run.stage, keep=self._run.config.checkpoints.keep)
 
     def _stop_if_asked(self) -> None:
         if self._stop_signal is not None and not self._run.should_stop:
             stop_as_for(self._stop_signal)
+
+
+def set_aside_damaged(folder: RunFolder, stage: str) -> None:
+    """A checkpoint can lose files after it is written, as in a copy. TRL would go on without its optimiser."""
+    for _, path in sorted(folder.step_checkpoints(stage).items(), reverse=True):
+        try:
+            index = dict(json.loads((path / _INDEX).read_text()))
+        except (OSError, ValueError, TypeError):
+            index = {}
+        if index.get("format_version", _FORMAT) != _FORMAT:
+            raise InputError(f"{path} was written by a later radonc. Upgrade radonc.")
+        listed, found = index.get("sizes", {_INDEX: 0}), _sizes(path)
+        if not (wrong := [name for name, size in listed.items() if found.get(name) != size]):
+            return
+        aside = path.rename(path.with_name(f"{path.name}.damaged-{time.time_ns()}"))
+        log.warning(
+            "%s of %s is missing or cut. It is set aside as %s, and its steps are taken again.",
+            wrong[0],
+            path,
+            aside.name,
+        )
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in folder.rglob("*") if path.is_file()}

@@ -34,7 +34,7 @@ class Team:
     size: int = 1
 
     @classmethod
-    def join(cls, device: str, rendezvous: Path | None = None) -> Team:
+    def _join(cls, device: str, rendezvous: Path | None = None) -> Team:
         """Meet the processes that the launcher's variables name, through a file or else through its port."""
         if rendezvous is None and not os.environ.keys() >= {"RANK", "MASTER_ADDR"}:
             raise InputError(
@@ -47,6 +47,8 @@ class Team:
         meeting = {"init_method": f"file://{rendezvous}", "rank": rank, "world_size": size} if rendezvous else {}
         if device == "cpu":
             os.environ["DS_ACCELERATOR"] = "cpu"
+        # NCCL reads this once, and must agree with an engine that it may later broadcast to.
+        os.environ.setdefault("NCCL_CUMEM_ENABLE", "0")
         # Unless it is told of a CPU, Accelerate takes each process for the only one.
         state = PartialState(cpu=device == "cpu", timeout=_PATIENCE, **meeting)
         if state.num_processes != size:

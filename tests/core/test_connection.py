@@ -111,10 +111,20 @@ def test_a_lasting_fault_names_its_cure(server, faults, message):
         evaluate(server, concurrency=1, retries=2)
 
 
-def test_an_empty_answer_is_unparsed_and_the_request_can_be_changed(server):
-    server.faults = [(200, '{"choices": [{"message": {"content": null}}]}')] * 12
+def test_answers_that_were_paid_for_are_not_asked_for_again(server):
+    server.faults = [None] * 32 + [(400, "Out of credit")]
+    overrides = {"backend.url": server.url, "backend.concurrency": 1, "eval.max_cases": 33}
+    with pytest.raises(radonc_core.RunError, match="Out of credit"):
+        radonc_core.evaluate(site="cervix", backend="openai", out="run", overrides=overrides)
+    assert radonc_core.resume("run").evaluations["model"].completions == [ANSWER] * 33
+    assert len(server.requests) == 34
+
+
+def test_an_empty_answer_is_unparsed_and_the_request_can_be_changed(server, caplog):
+    server.faults = [(200, '{"choices": [{"message": {"content": null}, "finish_reason": "length"}]}')] * 12
     result = evaluate(server, body={"max_tokens": None, "max_completion_tokens": 9})
     assert result.evaluations["model"].metrics["unparsed"] == 1
+    assert "12 of 12 answers were cut off" in caplog.text
     assert server.requests[0][2].keys() == {"model", "messages", "temperature", "max_completion_tokens"}
 
 

@@ -1,6 +1,7 @@
 """How engines are started on GPUs, which no test here can do."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,10 @@ def test_an_engine_takes_its_gpus_from_those_that_are_visible(monkeypatch, engin
         engine.environment(launch(gpus=[4]))
     with pytest.raises(InputError, match="must name 2 different GPUs"):
         engine.environment(launch(gpus=[1], tensor_parallel=2))
+
+
+def test_sglang_restarted_beside_a_trainer_gets_the_same_memory():
+    assert "--mem-fraction-static=0.75" in SGLangEngine().command(replace(launch(), free_share=0.4))
 
 
 def test_the_untied_view_is_the_same_model_with_a_head_of_its_own(tiny_model, tmp_path):

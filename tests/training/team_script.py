@@ -7,8 +7,22 @@ import sys
 
 import radonc_core
 import tiny
+from radonc_algorithms import zero
+from radonc_algorithms.onpolicy.logprobs import chunked_logprobs
 
 model, runs = sys.argv[1], json.loads(sys.argv[2])
+usual_config = zero.deepspeed_config
+
+
+def config_as_for_a_large_model(*arguments):
+    """By default ZeRO 3 keeps tensors as small as these whole."""
+    config = usual_config(*arguments)
+    config["zero_optimization"]["stage3_param_persistence_threshold"] = 0
+    return config
+
+
+zero.deepspeed_config = config_as_for_a_large_model
+chunked_logprobs.__defaults__ = (3 * 640,)  # three rows a chunk, so that the processes differ in their chunks
 honest_log = radonc_core.Steps.log
 
 

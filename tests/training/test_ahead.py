@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from radonc_core import InputError
 from radonc_core.config_layers import load_config
 from radonc_core.runs.ahead import outline
 
@@ -57,6 +58,21 @@ def test_the_estimate_follows_the_arithmetic_of_zero(plan):
     assert "weights 15.2," in plan("4x80gb.yaml", "zero=2")
     # 28 layers of 16 * (2 * 7168 + 2 * 4096 + 3 * 22528).
     assert "trains 40.4 million" in plan("4x40gb-lora.yaml")
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("backend.name=vllm", "broadcast is for SGLang"),
+        ("backend.gpus=[0]", "cannot broadcast within one GPU"),
+        ("backend.tensor_parallel=2", "must name 2 different GPUs"),
+        ("backend.url=http://me:secret@127.0.0.1:1", "cannot hold a user name"),
+        ("sft.batch_size=8", "cannot be shared among 3"),
+    ],
+)
+def test_a_plan_that_could_run_nowhere_is_refused(plan, override, message):
+    with pytest.raises(InputError, match=message):
+        plan("4x80gb.yaml", override)
 
 
 def test_the_sbatch_file_is_valid_shell():

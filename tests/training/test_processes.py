@@ -146,7 +146,7 @@ def test_plain_data_parallelism_does_not_pass_for_zero():
 
 def test_processes_that_would_each_train_alone_are_stopped():
     # Where it is given neither a CPU nor a local rank, Accelerate takes each process for the only one.
-    script = "from radonc_core import Team; Team.join('mps')"
+    script = "from radonc_core import Team; Team._join('mps')"
     launched = os.environ | {"WORLD_SIZE": "2", "RANK": "0", "MASTER_ADDR": "127.0.0.1"}
     done = subprocess.run([sys.executable, "-c", script], env=launched, capture_output=True, text=True)
     assert "each would train alone" in done.stderr

@@ -46,9 +46,8 @@ def assert_equal_runs(ours, unbroken):
     steps = [[json.loads(line) | {"seconds": 0} for line in (one / "metrics.jsonl").open()] for one in (ours, unbroken)]
     assert steps[0] == steps[1]
     assert (ours / "summary.json").read_text() == (unbroken / "summary.json").read_text()
-    assert {path.relative_to(ours) for path in ours.rglob("*")} == {
-        path.relative_to(unbroken) for path in unbroken.rglob("*")
-    }
+    files = [{path.relative_to(one) for path in one.rglob("*")} for one in (ours, unbroken)]
+    assert files[0] == files[1]
 
 
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
@@ -132,6 +131,31 @@ def test_ctrl_c_saves_and_a_second_writer_is_refused(warm_model, cli):
     assert "To continue: radonc resume run" in errors
     assert Path(f"run/checkpoints/grpo-step-{len(tiny.metrics(Path('run'), 'grpo'))}/state.pt").exists()
     assert json.loads(Path("run/manifest.json").read_text())["status"] == "interrupted"
+
+
+def test_a_closed_terminal_saves_first(warm_model):
+    with started(*tiny.command(warm_model, {"warm_start": None, "grpo.steps": 10**6})) as run:
+        wait_for(run, Path("run/metrics.jsonl").exists)
+        run.stderr.close()
+        run.send_signal(signal.SIGHUP)
+        assert run.wait() == 129
+    assert Path(f"run/checkpoints/grpo-step-{len(tiny.metrics(Path('run'), 'grpo'))}").is_dir()
+
+
+@pytest.mark.parametrize(
+    ("algo", "file"), [("sft", "optimizer.pt"), ("grpo", "state.pt"), ("grpo", "radonc-checkpoint.json")]
+)
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(warm_model, at_step, caplog, algo, file):
+    settings = {"warm_start": None, "checkpoints.every_steps": 1}
+    unbroken = tiny.train(warm_model, settings, algo=algo).path
+    at_step[algo, 2] = lambda run: signal.raise_signal(signal.SIGTERM)
+    with pytest.raises(SystemExit):
+        tiny.train(warm_model, settings, algo=algo, out="run")
+    os.truncate(f"run/checkpoints/{algo}-step-2/{file}", 10)
+    radonc_core.resume("run", {"model.activation_checkpointing": True})
+    assert f"{file} of run/checkpoints/{algo}-step-2 is missing or cut" in caplog.text
+    shutil.rmtree(*Path("run/checkpoints").glob("*.damaged-*"))
+    assert_equal_runs(Path("run"), unbroken)
 
 
 def test_only_the_last_checkpoints_are_kept(warm_model, at_step):

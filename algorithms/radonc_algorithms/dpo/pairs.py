@@ -56,7 +56,10 @@ def _account_for(counts: Counter[str]) -> None:
     cure = "Raise dpo.temperature or dpo.prompts, or change the length of the warm start"
     if counts["cut_off"] > counts["ties"]:
         cure = "Raise dpo.max_new_tokens, or lengthen the warm start"
-    raise RunError(f"dpo has no pairs to learn from: of {counts['prompts']} prompts, {dropped}. {cure}.")
+    raise RunError(
+        f"dpo has no pairs to learn from: of {counts['prompts']} prompts, {dropped}. {cure}, in a new run. "
+        "warm_start=DIR/checkpoints/sft reuses a warm start."
+    )
 
 
 def _side(name: str, group: Group, index: int) -> dict[str, Any]:

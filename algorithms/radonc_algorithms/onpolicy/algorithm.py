@@ -36,6 +36,7 @@ class OnPolicyAlgorithm(LanguageAlgorithm):
     Settings: ClassVar[type[PluginSettings]] = OnPolicySettings
     settings: OnPolicySettings
     needs_rollouts = True
+    adjustable = ("tokens_per_pass",)
 
     def bonuses(self, task: Task, item: Item, completions: Sequence[str]) -> list[float] | None:
         """What to add to the reward of each sample of one prompt, if anything. It is called on the leader."""

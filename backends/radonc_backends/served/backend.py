@@ -16,7 +16,7 @@ from typing import ClassVar, TypeVar
 from radonc_backends.connection import Connection, Unreachable
 from radonc_backends.limits import check_prompts
 from radonc_backends.served.client import Client
-from radonc_backends.served.engines import Engine, Launch
+from radonc_backends.served.engines import Engine, Launch, free_gpu_share
 from radonc_backends.served.process import LOOPBACK, ServerProcess, free_port
 from radonc_backends.served.proof import WeightProof, probe_ids, score_on_disk
 from radonc_backends.served.settings import ServerSettings
@@ -61,9 +61,9 @@ class ServedBackend(RolloutBackend):
     def available(self) -> bool:
         return bool(self.settings.url or self.settings.python or self.engine.device)
 
-    def check(self) -> None:
+    def check(self, model: Model) -> None:
         settings, engine = self.settings, self.engine
-        settings.refuse_secrets()
+        self._check_plan(model)
         if settings.sync_dir and not Path(settings.sync_dir).is_dir():
             raise InputError(f"backend.sync_dir {settings.sync_dir} is not a folder. Create it.")
         if settings.url is not None:
@@ -94,6 +94,7 @@ class ServedBackend(RolloutBackend):
         return min(self.settings.context_length, model.context_length)
 
     def outline(self, model: Model) -> list[str]:
+        self._check_plan(model)
         settings = self.settings
         size = model.bytes_a_weight * sum(one.numel() for one in model.skeleton().parameters()) / 1e9
         route = "broadcast" if settings.sync == "broadcast" else f"written to {settings.sync_dir or 'the run folder'}"
@@ -109,7 +110,7 @@ class ServedBackend(RolloutBackend):
     def load(self, model: Model) -> None:
         super().load(model)
         if self._client is None:
-            self.check()
+            self.check(model)
         # First, as it also hands cached GPU memory back, and the server sizes itself by what is free.
         self._hold(partial(self._send_model, model, score_on_disk(model, probe_ids(model))), version=0)
 
@@ -139,6 +140,10 @@ class ServedBackend(RolloutBackend):
         self._disconnect()
         self._cleanup.close()
         self._scratch = None
+
+    def _check_plan(self, model: Model) -> None:
+        """Raise on what could work on no machine."""
+        self.settings.refuse_secrets()
 
     def _readable(self, model: Model, folder: Path, room: Path) -> Path:
         """A model's folder in the form that the engine needs. `room` is an empty folder to build that in."""
@@ -240,6 +245,7 @@ class ServedBackend(RolloutBackend):
             context_length=self.context_length(model),
             lora_rank=self._adapter_rank(model),
             seed=self.seed,
+            free_share=free_gpu_share() if model.device == "cuda" and settings.on_the_leaders_gpu else 1.0,
             private=private,
             settings=settings,
         )
@@ -258,9 +264,14 @@ class ServedBackend(RolloutBackend):
         self._client, self._server, self._delivered, self._base = None, None, False, Path()
 
     def _scratch_folder(self) -> Path:
-        """For weights on their way. By default it is in the run folder, which clears away names like this one."""
+        """For weights on their way. By default it is in the run folder, which has room for a model."""
         if self._scratch is None:
-            made = tempfile.TemporaryDirectory(".partial", f".{self.engine.name}-", self.settings.sync_dir or self.logs)
+            parent = self.settings.sync_dir or self.logs
+            prefix = f".radonc-{uuid.uuid5(uuid.NAMESPACE_URL, str(self.logs and self.logs.absolute())).hex[:12]}-"
+            # What this same run left, if it was killed outright.
+            for stale in Path(parent).glob(f"{prefix}*.partial") if parent and self.logs else ():
+                shutil.rmtree(stale, ignore_errors=True)
+            made = tempfile.TemporaryDirectory(".partial", prefix, parent)
             self._scratch = Path(self._cleanup.enter_context(made)).absolute()
         return self._scratch
 

@@ -25,7 +25,7 @@ log = logging.getLogger("radonc")
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
-    """What a server is started with. `private` is an empty folder of its own."""
+    """What a server is started with. `private` is an empty folder of its own, and `free_share` is of its GPU."""
 
     model: Path
     device: Device
@@ -34,6 +34,7 @@ class Launch:
     context_length: int
     lora_rank: int
     seed: int
+    free_share: float = 1.0
     private: Path
     settings: ServerSettings
 
@@ -148,6 +149,15 @@ def isolated_environment() -> dict[str, str]:
     python = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "PIP_CONSTRAINT")
     launcher = ("RANK", "WORLD_SIZE", "LOCAL_", "GROUP_", "ROLE_", "MASTER_", "TORCHELASTIC_", "ACCELERATE_")
     return {name: value for name, value in os.environ.items() if not name.startswith((*python, *launcher))}
+
+
+def free_gpu_share() -> float:
+    """Of this process's GPU, once the memory that torch merely keeps at hand is given back."""
+    import torch
+
+    torch.cuda.empty_cache()
+    free, total = torch.cuda.mem_get_info()
+    return free / total
 
 
 def _has_gpu() -> bool:

@@ -1,9 +1,9 @@
 from __future__ import annotations
 
 import os
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from radonc_backends.connection import ConnectionSettings
 from radonc_core import InputError, Location
@@ -22,6 +22,16 @@ class ServerSettings(ConnectionSettings):
     restarts: int = Field(2, ge=0)
     extra_args: tuple[str, ...] = ()
 
+    @model_validator(mode="after")
+    def _one_gpu_a_rank(self) -> Self:
+        if self.gpus and len({*self.gpus}) != self.ranks:
+            raise InputError(f"backend.gpus must name {self.ranks} different GPUs, one for each tensor-parallel rank.")
+        return self
+
+    @property
+    def on_the_leaders_gpu(self) -> bool:
+        return 0 in (self.gpus or [0])
+
     @property
     def ranks(self) -> int:
         """How many GPUs the model is split over."""
@@ -31,8 +41,6 @@ class ServerSettings(ConnectionSettings):
         """The engine's CUDA_VISIBLE_DEVICES. `gpus` counts within this process's, which a scheduler may have set."""
         if not self.gpus:
             return {}
-        if len({*self.gpus}) != self.ranks:
-            raise InputError(f"backend.gpus must name {self.ranks} different GPUs, one for each tensor-parallel rank.")
         allowed = os.environ.get("CUDA_VISIBLE_DEVICES")
         names = (
             [str(one) for one in range(max(self.gpus) + 1)] if allowed is None else allowed.replace(",", " ").split()

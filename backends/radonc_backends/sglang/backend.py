@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import os
+
 from radonc_backends.served.backend import ServedBackend
 from radonc_backends.served.client import Client
 from radonc_backends.sglang.client import SGLangClient
@@ -12,20 +14,19 @@ class SGLang(ServedBackend):
     engine = SGLangEngine()
     client_type = SGLangClient
 
-    def check(self) -> None:
-        super().check()
-        url = self.settings.url
-        if self.settings.sync == "broadcast" and url and url.host not in ("localhost", "127.0.0.1"):
-            raise InputError("backend.sync=broadcast reaches a server on this machine only. Set backend.sync=disk.")
-
-    def load(self, model: Model) -> None:
+    def _check_plan(self, model: Model) -> None:
+        super()._check_plan(model)
         settings = self.settings
-        shares_a_gpu = model.device == "cuda" and not settings.url and 0 in (settings.gpus or [0])
-        if settings.sync == "broadcast" and shares_a_gpu:
+        if settings.sync != "broadcast":
+            return
+        if settings.url and settings.url.host not in ("localhost", "127.0.0.1"):
+            raise InputError("backend.sync=broadcast reaches a server on this machine only. Set backend.sync=disk.")
+        if model.planned_device == "cuda" and not settings.url and settings.on_the_leaders_gpu:
             raise InputError(
                 "NCCL cannot broadcast within one GPU. Set backend.gpus to others than 0, or backend.sync=disk."
             )
-        super().load(model)
+        # As SGLang sets it for itself. The two ends of a group must agree.
+        os.environ.setdefault("NCCL_CUMEM_ENABLE", "0")
 
     def _send_whole(self, client: Client, policy: Policy, version: int) -> None:
         if self.settings.sync == "broadcast" and isinstance(client, SGLangClient):

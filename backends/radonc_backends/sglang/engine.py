@@ -60,7 +60,9 @@ class SGLangEngine(Engine):
         if launch.lora_rank:
             options |= {"enable-lora": (), "max-lora-rank": launch.lora_rank, "lora-target-modules": _LORA_LAYERS}
         if launch.device == "cuda":
-            return options | {"mem-fraction-static": launch.settings.gpu_memory_share}
+            # SGLang takes its fraction of what is free, which at a restart is what the trainer has left.
+            share = launch.settings.gpu_memory_share
+            return options | {"mem-fraction-static": round(max(share, min(0.9, share / launch.free_share)), 3)}
         fallbacks = {"attention-backend": "torch_native", "lora-backend": "torch_native"}
         return options | fallbacks | {"device": "cpu", "max-total-tokens": 32768}
 

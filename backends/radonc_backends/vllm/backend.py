@@ -14,10 +14,10 @@ class VLLM(ServedBackend):
     engine = VLLMEngine()
     client_type = VLLMClient
 
-    def check(self) -> None:
+    def _check_plan(self, model: Model) -> None:
         if self.settings.sync == "broadcast":
             raise InputError("backend.sync=broadcast is for SGLang. With vLLM, set backend.sync_dir to a fast disk.")
-        super().check()
+        super()._check_plan(model)
 
     def _readable(self, model: Model, folder: Path, room: Path) -> Path:
         return untied(model, folder, room)
