@@ -33,9 +33,9 @@ class _ToStderr(logging.Handler):
 
 
 def prepare_process(log_level: int) -> None:
-    if os.name == "posix" and sys.stderr is not None and sys.stderr is sys.__stderr__:
-        raw = _Forgiving(sys.stderr.fileno(), "w", closefd=False)
-        sys.stderr = io.TextIOWrapper(raw, sys.stderr.encoding, "backslashreplace", line_buffering=True)
+    if os.name == "posix" and (stream := sys.__stderr__) and stream is sys.stderr:
+        raw = _Forgiving(stream.fileno(), "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(raw, stream.encoding, "backslashreplace", line_buffering=True)
     log = logging.getLogger("radonc")
     log.handlers, log.propagate = [_ToStderr()], False
     log.setLevel(log_level if launched_as_leader() else logging.ERROR)

@@ -83,22 +83,17 @@ class Evaluation:
     def summary(self) -> dict[str, Any]:
         return {"n": self.n, "reward": asdict(self.reward), "metrics": self.metrics, "strata": self.strata}
 
-    def rows(self) -> list[Mapping[str, Any]]:
-        """One record a case, enough to score it again without the model or the data."""
-        return [
-            {
-                "id": item.id,
-                "group": item.group,
-                **item.strata,
-                **item.details,
-                "prompt": item.prompt,
-                "completion": completion,
-                "reward": score.reward,
-                "metrics": score.metrics,
-                "details": score.details,
-            }
-            for item, completion, score in zip(self.items, self.completions, self.scores, strict=True)
-        ]
+
+def dump_row(task: Task, item: Item, completion: str) -> dict[str, Any]:
+    """One case's record, enough to score it again without the model or the data."""
+    score = task.evaluate(item, completion)
+    about = {"id": item.id, "group": item.group, **item.strata, **item.details, "prompt": item.prompt}
+    return about | {
+        "completion": completion,
+        "reward": score.reward,
+        "metrics": score.metrics,
+        "details": score.details,
+    }
 
 
 def _mean_metrics(scores: Sequence[Score]) -> dict[str, float]:

@@ -10,12 +10,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from radonc_core.contracts.task import Item, Task
 from radonc_core.errors import InputError, RunError
 from radonc_core.runs.assembly import Assembly
 from radonc_core.runs.context import Run
-from radonc_core.runs.evaluation import Evaluation, evaluate, generate, held_out
+from radonc_core.runs.evaluation import Evaluation, dump_row, evaluate, generate, held_out
 from radonc_core.runs.manifest import record_end, record_start
 from radonc_core.runs.result import RunResult
 from radonc_core.runs.steps import set_aside_damaged
@@ -145,14 +146,12 @@ def _evaluate(parts: Assembly, context: Run, stage: str, weights: Path | None) -
     for name in missing:
         # Kept as they come, as they may be slow or paid for.
         unfinished = f"{_dump(stage, name)}.unfinished"
-        rows = folder.read_lines(unfinished) or []
-        label = f"{stage} on {name}" if name else stage
-        for completions in generate(label, backend, sets[name], parts.config.eval, done=len(rows)):
-            rows += [{"completion": completion} for completion in completions]
+        rows: list[Mapping[str, Any]] = [*(folder.read_lines(unfinished) or ())]
+        label, items = f"{stage} on {name}" if name else stage, sets[name]
+        for completions in generate(label, backend, items, parts.config.eval, done=len(rows)):
+            rows += map(partial(dump_row, task), items[len(rows) :], completions)
             folder.write_lines(unfinished, rows)
-        evaluation = evaluate(stage, task, sets[name], [row["completion"] for row in rows])
-        folder.write_lines(_dump(stage, name), evaluation.rows())
-        (folder.path / unfinished).unlink(missing_ok=True)
+        (folder.path / unfinished).rename(folder.path / _dump(stage, name))
     backend.release()
     context._broadcast("radonc_evaluated", evaluation=_dumped(parts, task, stage, "", sets[""]))
 
