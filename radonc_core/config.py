@@ -130,6 +130,7 @@ class RunConfig(PluginSettings):
     checkpoints: CheckpointConfig = CheckpointConfig()
     model: ModelConfig = ModelConfig()
     sites: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    envs: dict[str, dict[str, Any]] = Field(default_factory=dict)
     data: DataConfig = DataConfig()
     prompt: PromptConfig = PromptConfig()
     eval: EvalConfig = EvalConfig()

@@ -65,7 +65,8 @@ def create(kind: str, name: str, settings: Mapping[str, Any] | None = None, **ar
     """An instance of a plugin, with its settings validated and the modules that it needs in place."""
     entry = _only_entry(kind, name)
     plugin = _load(kind, entry)
-    checked = plugin.Settings.read(settings or {}, prefix={"algorithm": name, "site": f"sites.{name}"}.get(kind, kind))
+    section = {"algorithm": name, "site": f"sites.{name}", "environment": f"envs.{name}"}.get(kind, kind)
+    checked = plugin.Settings.read(settings or {}, prefix=section)
     if missing := plugin.missing_modules():
         cure = (
             f"Install the {plugin.extra!r} extra of {_package(entry)}: in its folder, run "

@@ -14,7 +14,7 @@ from radonc_core.cli.process import prepare_for_models, quiet_output
 from radonc_core.cli.scores import print_result
 
 Env = Annotated[str | None, typer.Option(metavar="NAME", help="A simulator, in place of a site.")]
-Algo = Annotated[str | None, typer.Option(metavar="NAME", help="grpo (default), ppo, dpo, prm or sft.")]
+Algo = Annotated[str | None, typer.Option(metavar="NAME", help="grpo (default), ppo, dpo, prm, sft; sb3_ppo.")]
 Backend = Annotated[str | None, typer.Option(metavar="NAME", help="auto (default), sglang, vllm, hf or openai.")]
 Model = Annotated[str | None, typer.Option(metavar="NAME", help="A Hugging Face model's name or folder.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="A new run folder. Default: under runs/.")]

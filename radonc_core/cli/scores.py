@@ -25,14 +25,14 @@ def print_result(result: RunResult) -> None:
             doubt = "; the interval includes 0" if gain.low <= 0 <= gain.high else ""
             print(f"{stage} - {over}: {gain.mean:+.3f}, paired 95% interval {_interval(gain, '+')}{doubt}")
         for stratum, parts in evaluations[0].strata.items():
-            if len(parts) > 1 or stratum == "group":
+            if len(parts) > 1 or (stratum == "group" and "all" not in parts):
                 print()
                 _print_stratum(stratum, evaluations)
     for name, stages in result.probes.items():
         print(f"\nThe {name} set: n = {next(iter(stages.values())).n}\n")
         _print_stages(list(stages.values()))
     if result.constant:
-        print("\nconstant is the best single answer for all these cases:")
+        print(f"\nconstant is the {'best single' if result.config.site else 'usual'} answer for all these cases:")
         sites = (item.strata.get("site") for item in result.constant.items)
         for site, answer in sorted({*zip(sites, result.constant.completions, strict=True)}):
             print(f"  {f'{site}: ' if site else ''}{printable(' '.join(answer.split()))}")
@@ -43,7 +43,7 @@ def print_result(result: RunResult) -> None:
 def _what_was_held_out(result: RunResult, evaluation: Evaluation) -> str:
     config = result.config
     if not config.site:
-        return f"{evaluation.n} {config.env} items"
+        return f"{evaluation.n} {config.env} episodes"
     origins = Counter(item.strata["origin"] for item in evaluation.items)
     sites = {item.strata["site"] for item in evaluation.items}
     cases = f"{sites.pop()} cases" if len(sites) == 1 else f"cases of {len(sites)} sites"

@@ -1,8 +1,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from radonc_core.contracts.environment import Environment
 from radonc_core.contracts.plugin import Plugin
@@ -27,6 +28,9 @@ class Algorithm(Plugin, ABC, Generic[P]):
     needs_rollouts: ClassVar[bool] = False
     """Whether it uses `run.rollout_backend`."""
 
+    plays: ClassVar[bool] = False
+    """Whether it defines `agent`, so that what it trains on an `Environment` is evaluated."""
+
     multi_process: ClassVar[bool] = False
     """Whether `train` shares its work over `run.team`. If not, `--nproc` is refused."""
 
@@ -44,6 +48,10 @@ class Algorithm(Plugin, ABC, Generic[P]):
     def outline(self, problem: P, config: RunConfig, model: Model) -> list[str]:
         """For `--dry-run`: what it would do and the memory that would take, as lines."""
         return []
+
+    def agent(self, problem: P, model: Path) -> Callable[[Any], Any]:
+        """For one that `plays`: the policy in a folder that `train` returned, from an observation to an action."""
+        raise NotImplementedError
 
     @abstractmethod
     def train(self, problem: P, run: Run, start: Path | None) -> Path:

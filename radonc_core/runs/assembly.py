@@ -21,6 +21,7 @@ from radonc_core.data.cohort import SYNTHETIC
 from radonc_core.data.loading import PORTAL, boundary_cohort, load_cohort
 from radonc_core.errors import InputError, suggest
 from radonc_core.models import Model
+from radonc_core.runs.episodes import Episodes
 from radonc_core.runs.evaluation import held_out
 from radonc_core.runs.folder import RunFolder
 from radonc_core.scoring.task import GuidelineTask
@@ -41,13 +42,20 @@ class Assembly:
     model: Model
     backend: InferenceBackend | None
 
+    @property
+    def judge(self) -> Task | None:
+        """What the stages are evaluated on."""
+        if isinstance(self.problem, Task):
+            return self.problem
+        return Episodes(self.problem) if all(one.plays for one in self.stages.values()) else None
+
 
 def assemble(config: RunConfig, folder_for: Callable[[str], RunFolder]) -> Assembly:
     """`folder_for` gives the run's folder from a label for it."""
     if (config.site is None) == (config.env is None):
         raise InputError(f"Give --site (all, or some of {', '.join(registry.names('site'))}) or --env, and not both.")
     sites = create_sites(config.site, config.sites) if config.env is None else {}
-    environment = None if sites else registry.create("environment", str(config.env))
+    environment = None if sites else _environment(config)
     stages, start = _stages(config)
     _check_processes(config, stages)
     verifier = registry.create("verifier", config.verifier.name, config.verifier.settings)
@@ -69,6 +77,10 @@ def assemble(config: RunConfig, folder_for: Callable[[str], RunFolder]) -> Assem
     if environment and not environment_task:
         raise InputError(f"{config.env} has no task in text, so a language model cannot be evaluated on it.")
 
+    if environment and stages:
+        numeric = [name for name, one in registry.load_all("algorithm").items() if one.problem is Environment]
+        log.info("%s trains a language model. For a numeric policy, use: %s.", config.algo, ", ".join(numeric))
+
     name, backend = _backend(config, folder.path / "logs", stages)
     resolved["backend"] = PluginChoice(name=name, **_settings(backend))
     task = environment_task or _guideline_task(sites, verifier, config)
@@ -80,6 +92,14 @@ def assemble(config: RunConfig, folder_for: Callable[[str], RunFolder]) -> Assem
         if not items:
             raise InputError(f"The {split} split is empty. Use more cases, or change data.splits.")
     return Assembly(config.model_copy(update=resolved), folder, task, stages, start, model, backend)
+
+
+def _environment(config: RunConfig) -> Environment:
+    for name in config.envs.keys() - {config.env}:
+        registry.load("environment", name)
+    environment: Environment = registry.create("environment", str(config.env), config.envs.get(str(config.env)))
+    environment.make().close()  # a bad keyword shows now
+    return environment
 
 
 def _anchored(config: RunConfig, start: Path | None) -> dict[str, Any]:

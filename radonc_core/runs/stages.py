@@ -6,7 +6,7 @@ import errno
 import gc
 import logging
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from radonc_core.contracts.task import Item, Task
 from radonc_core.errors import InputError, RunError
 from radonc_core.runs.assembly import Assembly
 from radonc_core.runs.context import Run
+from radonc_core.runs.episodes import Episodes
 from radonc_core.runs.evaluation import Evaluation, dump_row, evaluate, generate, held_out
 from radonc_core.runs.manifest import record_end, record_start
 from radonc_core.runs.result import RunResult
@@ -47,9 +48,9 @@ def carry_out(parts: Assembly, team: Team) -> RunResult:
 
 def read_result(parts: Assembly) -> RunResult:
     """The result of a finished run, from its completions."""
-    config, task = parts.config, parts.problem
+    config, task = parts.config, parts.judge
     model = parts.folder.path / "model" if parts.stages else None
-    if not isinstance(task, Task):
+    if task is None:
         return RunResult(parts.folder.path, model, config, {}, None, {})
     stages = [*_untrained(parts), *parts.stages]
     sets = _held_out_sets(parts)
@@ -123,14 +124,16 @@ def _train_and_evaluate(parts: Assembly, context: Run) -> None:
 def _untrained(parts: Assembly) -> dict[str, Path | None]:
     if not parts.stages:
         return {"model": None}
+    if not isinstance(parts.problem, Task):
+        return {"heuristic": None} if parts.problem.baseline() else {}
     base: dict[str, Path | None] = {"base": None} if parts.config.eval.base else {}
     return base | ({"warm_start": parts.start} if parts.start else {})
 
 
 def _held_out_sets(parts: Assembly) -> Mapping[str, Sequence[Item]]:
     """The held-out split has no name."""
-    task = parts.problem
-    return {"": held_out(task, parts.config.eval), **task.probes()} if isinstance(task, Task) else {}
+    task = parts.judge
+    return {"": held_out(task, parts.config.eval), **task.probes()} if task else {}
 
 
 def _dump(stage: str, name: str) -> str:
@@ -138,22 +141,34 @@ def _dump(stage: str, name: str) -> str:
 
 
 def _evaluate(parts: Assembly, context: Run, stage: str, weights: Path | None) -> None:
-    task, folder, sets = parts.problem, parts.folder, _held_out_sets(parts)
+    task, folder, sets = parts.judge, parts.folder, _held_out_sets(parts)
     missing = [name for name in sets if not (folder.path / _dump(stage, name)).exists()]
-    if not missing or not isinstance(task, Task):
+    if not missing or task is None:
         return
-    backend = context.backend(weights)
+    answer = _answering(parts, context, task, stage, weights)
     for name in missing:
         # Kept as they come, as they may be slow or paid for.
         unfinished = f"{_dump(stage, name)}.unfinished"
         rows: list[Mapping[str, Any]] = [*(folder.read_lines(unfinished) or ())]
         label, items = f"{stage} on {name}" if name else stage, sets[name]
-        for completions in generate(label, backend, items, parts.config.eval, done=len(rows)):
+        for completions in answer(label, items, len(rows)):
             rows += map(partial(dump_row, task), items[len(rows) :], completions)
             folder.write_lines(unfinished, rows)
         (folder.path / unfinished).rename(folder.path / _dump(stage, name))
-    backend.release()
+    if parts.backend:
+        parts.backend.release()
     context._broadcast("radonc_evaluated", evaluation=_dumped(parts, task, stage, "", sets[""]))
+
+
+def _answering(
+    parts: Assembly, context: Run, task: Task, stage: str, weights: Path | None
+) -> Callable[[str, Sequence[Item], int], Iterator[list[str]]]:
+    """From a label, the items, and how many of them are done, to the completions of the rest."""
+    if isinstance(task, Episodes):
+        agent: Any = parts.stages[stage].agent(task.environment, weights) if weights else task.environment.baseline()
+        return lambda label, items, done: task.play(label, agent, items[done:])
+    backend = context.backend(weights)
+    return lambda label, items, done: generate(label, backend, items, parts.config.eval, done)
 
 
 def _dumped(parts: Assembly, task: Task, stage: str, name: str, items: Sequence[Item]) -> Evaluation:

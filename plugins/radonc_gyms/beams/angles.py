@@ -1,0 +1,191 @@
+"""Choose gantry angles, one at a time. The return is how well the finished plan meets its DVH goals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pydantic import Field
+from scipy.special import expit
+
+from radonc_core import InputError, PluginSettings
+from radonc_gyms.answers import Briefing, numbers_in
+from radonc_gyms.beams.anatomy import Anatomy, random_patient, tg119
+from radonc_gyms.beams.pencil import depths, project
+from radonc_gyms.beams.planning import Goal, Plan
+from radonc_gyms.simulation import Agent, Arrays, Flags, Floats, Simulation, by_tier, scalar
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ANGLES, DEGREES_APART = 36, 10
+# A goal scores a half when it is just met, and 0.73 with this share of the prescription to spare.
+_SOFTNESS = 0.05
+
+
+class Keywords(PluginSettings):
+    dimensions: Literal[2, 3] = 3
+    beams: int = Field(ge=1, le=ANGLES)
+    patient: Literal["random", "tg119"] = "random"
+    organs: int = Field(ge=0, le=4)
+    gap_mm: float = Field(ge=0, le=20)
+    anatomy: dict[str, Any] | None = None
+    spacing_mm: tuple[Annotated[float, Field(gt=0, le=50)], ...] = ()
+    prescription: float = Field(50, gt=0)
+    goals: tuple[Goal, ...] | None = Field(None, min_length=1)
+
+
+class BeamAngles(Simulation):
+    Keywords = Keywords
+    keywords: Keywords
+    tiers = by_tier(beams=(7, 5, 5, 4, 3), organs=(1, 2, 3, 3, 4), gap_mm=(15, 12, 8, 6, 5))
+
+    def __init__(self, count: int, keywords: Mapping[str, Any]) -> None:
+        super().__init__(count, keywords)
+        given = self.keywords
+        self._fixed = _fixed_patient(given)
+        organs = self._fixed.organs if self._fixed else [f"organ_{number + 1}" for number in range(given.organs)]
+        self.goals = given.goals or _usual_goals(given, organs)
+        if unknown := {goal.structure for goal in self.goals} - {"target", "rest", *organs}:
+            raise InputError(f"A goal names {min(unknown)!r}. Choose from: {', '.join(['target', 'rest', *organs])}.")
+        if len({goal.name for goal in self.goals}) < len(self.goals):
+            raise InputError("Two goals have the same structure and volume. Keep one.")
+        self.plans: dict[int, Plan] = {}
+        self._chosen, self._overlap, self._depth = np.zeros((3, count, ANGLES))
+        self._doses, self._scores, self._gains = np.zeros((3, count, len(self.goals)))
+        self._steps = np.zeros((count, 1))
+        self.action_space = spaces.Discrete(ANGLES)
+        each_angle = spaces.Box(0, 1, (ANGLES,), np.float64)
+        self.observation_space = spaces.Dict({
+            "chosen": each_angle, "organ_overlap": each_angle, "depth_mm": spaces.Box(0, 1e4, (ANGLES,), np.float64),
+            "goal_scores": spaces.Box(0, 1, (len(self.goals),), np.float64), "beams": scalar(0, given.beams),
+        })  # fmt: skip
+
+    def reset(self, which: Flags) -> None:
+        given = self.keywords
+        for index in np.flatnonzero(which).tolist():
+            anatomy = self._fixed or random_patient(
+                self.generators[index], given.organs, given.gap_mm, flat=given.dimensions == 2
+            )
+            self.plans[index] = Plan(anatomy, given.prescription, self.goals)
+            self._overlap[index], self._depth[index] = _views(anatomy)
+        self._chosen[which] = self._doses[which] = self._scores[which] = self._steps[which] = 0
+
+    def step(self, actions: NDArray[Any], live: Flags) -> tuple[Floats, Flags]:
+        before = self._scores.copy()
+        for index in np.flatnonzero(live).tolist():
+            # An angle that is chosen again wastes a beam.
+            if not self._chosen[index, actions[index]]:
+                self._chosen[index, actions[index]] = 1
+                self.plans[index].add(DEGREES_APART * actions[index])
+                self._doses[index] = [self.plans[index].dose_for(goal) for goal in self.goals]
+                slack = np.array([goal.slack(dose) for goal, dose in zip(self.goals, self._doses[index], strict=True)])
+                self._scores[index] = expit(slack / (_SOFTNESS * self.keywords.prescription))
+        self._steps[live] += 1
+        self._gains = (self._scores - before) / len(self.goals)
+        return self._gains.sum(axis=1), live & (self._steps[:, 0] == self.keywords.beams)
+
+    def observe(self) -> Arrays:
+        seen = {"chosen": self._chosen, "organ_overlap": self._overlap, "depth_mm": self._depth}
+        return {name: one.copy() for name, one in (seen | {"goal_scores": self._scores, "beams": self._steps}).items()}
+
+    def report(self) -> Arrays:
+        names = [goal.name for goal in self.goals]
+        return dict(
+            zip([*names, *(f"reward_{name}" for name in names)], np.hstack([self._doses, self._gains]).T, strict=True)
+        )
+
+    def draw(self, figure: Figure, index: int) -> None:
+        from radonc_gyms.pictures import draw_dose
+
+        plan = self.plans[index]
+        anatomy, middle = plan.anatomy, plan.anatomy.middle_slice
+        body = np.zeros_like(anatomy.masks["body"])
+        body[middle] = anatomy.masks["body"][middle]
+        dose = np.full(body.shape[1:], np.nan)
+        dose[body[middle]] = plan.dose_at(anatomy.points(body))
+        structures = {name: (anatomy.masks[name][middle], plan.doses(name)) for name in ("target", *anatomy.organs)}
+        angles = ", ".join(f"{beam.degrees:g}" for beam in plan.beams) or "none"
+        title, top = (
+            f"Gantry angles: {angles}. Score {self._scores[index].mean():.2f}",
+            1.3 * self.keywords.prescription,
+        )
+        draw_dose(
+            figure,
+            dose,
+            structures,
+            top,
+            title,
+            label="Dose (Gy)",
+            aspect=anatomy.spacing_mm[1] / anatomy.spacing_mm[2],
+        )
+
+    def in_order(self, angles: Sequence[int]) -> Agent:
+        return lambda observation: angles[int(observation["beams"][0])]
+
+    def agents(self) -> Mapping[str, Callable[[], Agent]]:
+        def turned(observation: Any) -> int:
+            """Evenly spaced beams, turned to where their fields hold the least organ."""
+            sets = (self._even + np.arange(ANGLES)[:, None]) % ANGLES
+            return int(sets[observation["organ_overlap"][sets].sum(axis=1).argmin(), int(observation["beams"][0])])
+
+        return {"heuristic": lambda: self.in_order(self._even.tolist()), "rule": lambda: turned}
+
+    def briefing(self, observation: Any) -> Briefing:
+        anatomy, lines = self.plans[0].anatomy, []
+        for organ in anatomy.organs:
+            _, y, x = anatomy.points(anatomy.masks[organ]).mean(axis=0)
+            lines.append(
+                f"{organ}: towards {np.degrees(np.arctan2(x, -y)) % 360:.0f} degrees, {np.hypot(x, y):.0f} mm away"
+            )
+        depth = observation["depth_mm"]
+        question = (
+            f"Choose {self.keywords.beams} different gantry angles that cover the target and spare the organs. "
+            f"Give <angles>multiples of {DEGREES_APART} degrees, with commas</angles>.\n"
+            f"The target is {depth.min():.0f} mm deep at the least, from {DEGREES_APART * depth.argmin()} degrees."
+        )
+        usual = ", ".join(str(DEGREES_APART * angle) for angle in self._even)
+        return Briefing("\n".join([question, *lines]), f"<angles>{usual}</angles>")
+
+    def follow(self, answer: str) -> Agent:
+        angles = numbers_in(answer, "angles")
+        if len(angles) != self.keywords.beams or any(angle % DEGREES_APART or angle > 360 for angle in angles):
+            raise ValueError(f"it takes {self.keywords.beams} multiples of {DEGREES_APART}, up to 360")
+        return self.in_order([int(angle // DEGREES_APART) % ANGLES for angle in angles])
+
+    @property
+    def _even(self) -> NDArray[np.int64]:
+        return np.round(ANGLES * np.arange(self.keywords.beams) / self.keywords.beams).astype(int)
+
+
+def _fixed_patient(given: Keywords) -> Anatomy | None:
+    if given.anatomy is None:
+        return tg119(flat=given.dimensions == 2) if given.patient == "tg119" else None
+    anatomy = Anatomy.of(given.anatomy, given.spacing_mm)
+    return anatomy.sliced() if given.dimensions == 2 else anatomy
+
+
+def _usual_goals(given: Keywords, organs: Sequence[str]) -> tuple[Goal, ...]:
+    dose = given.prescription
+    even = Goal(structure="target", volume=10, at_most=1.1 * dose)
+    if given.patient == "tg119" and given.anatomy is None:
+        return even, Goal(structure="core", volume=5, at_most=dose / 2)
+    spared = (Goal(structure=organ, volume=10, at_most=0.3 * dose) for organ in organs)
+    return even, Goal(structure="rest", volume=2, at_most=0.9 * dose), *spared
+
+
+def _views(anatomy: Anatomy) -> tuple[Floats, Floats]:
+    """From each angle: the mean share of each organ that is in the field, and the depth of the isocentre."""
+    target, *organs = (anatomy.points(anatomy.masks[name]) for name in ("target", *anatomy.organs))
+    overlap, depth = np.zeros((2, ANGLES))
+    for angle in range(ANGLES):
+        degrees = DEGREES_APART * angle
+        field = project(target, degrees)[1]
+        for organ in organs:
+            across = project(organ, degrees)[1]
+            overlap[angle] += ((across >= field.min()) & (across <= field.max())).mean() / len(organs)
+        depth[angle] = depths(anatomy, np.zeros((1, 3)), degrees)[0]
+    return overlap.clip(0, 1), depth

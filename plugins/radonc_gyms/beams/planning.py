@@ -1,0 +1,128 @@
+"""One patient's plan: beamlet weights that are optimised anew as each beam is added, and the DVH goals they meet."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from radonc_core import PluginSettings
+from radonc_gyms.beams.anatomy import Anatomy
+from radonc_gyms.beams.pencil import Beam
+from radonc_gyms.simulation import Floats
+
+_Singles = NDArray[np.float32]
+
+# A larger structure is sampled, so that a step's time does not grow with the grid.
+_MOST_POINTS = {True: 250, False: 1200}
+_ITERATIONS = {True: 120, False: 150}
+
+
+class Goal(PluginSettings):
+    """The least dose in the hottest `volume` percent of a structure. `rest` is the body outside the target."""
+
+    structure: str
+    volume: float = Field(ge=0, le=100)
+    at_most: float | None = Field(None, gt=0)
+    at_least: float | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _has_one_limit(self) -> Self:
+        if (self.at_most is None) == (self.at_least is None):
+            raise ValueError("give at_most or at_least, in Gy")
+        return self
+
+    @property
+    def name(self) -> str:
+        return f"{self.structure}_D{self.volume:g}"
+
+    def slack(self, dose: float) -> float:
+        """The Gy to spare, which is below 0 if the goal is missed."""
+        return self.at_most - dose if self.at_most else dose - (self.at_least or 0)
+
+
+class Plan:
+    """It is scaled so that 95% of the target gets the prescription."""
+
+    def __init__(self, anatomy: Anatomy, prescription: float, goals: Sequence[Goal]) -> None:
+        self.anatomy, self._prescription = anatomy, prescription
+        masks = {name: mask for name, mask in anatomy.masks.items() if name != "body"}
+        masks["rest"] = anatomy.masks["body"] & ~masks["target"]
+        points = {name: _sample(anatomy.points(mask), anatomy.flat, name) for name, mask in masks.items() if mask.any()}
+        ends = np.cumsum([len(some) for some in points.values()])
+        self._where = {name: slice(end - len(points[name]), end) for name, end in zip(points, ends, strict=True)}
+        self._points = np.concatenate(list(points.values()))
+        self._terms = self._objective(goals)
+        self._target = anatomy.points(masks["target"])
+        self.beams: list[Beam] = []
+        self._influence = np.zeros((0, len(self._points)), np.float32)
+        self._weights, self._doses, self._scale = np.zeros(0, np.float32), np.zeros(len(self._points)), 0.0
+
+    def add(self, degrees: float) -> None:
+        beam = Beam.covering(self._target, degrees, flat=self.anatomy.flat)
+        influence = beam.influence(self.anatomy, self._points)
+        self.beams.append(beam)
+        self._influence = np.concatenate([self._influence, influence])
+        # From nothing each time, so that a plan depends on its angles and not on their order.
+        self._weights = _optimise(self._influence, *self._terms, _ITERATIONS[self.anatomy.flat])
+        doses = self._weights @ self._influence
+        self._scale = self._prescription / max(float(np.percentile(doses[self._where["target"]], 5)), 0.01)
+        self._doses = self._scale * doses.astype(np.float64)
+
+    def doses(self, structure: str) -> Floats:
+        return self._doses[self._where[structure]]
+
+    def dose_for(self, goal: Goal) -> float:
+        doses = np.sort(self.doses(goal.structure))
+        return float(np.interp((1 - goal.volume / 100) * (len(doses) - 1), np.arange(len(doses)), doses))
+
+    def dose_at(self, points: Floats) -> Floats:
+        total, first = np.zeros(len(points)), 0
+        for beam in self.beams:
+            influence = beam.influence(self.anatomy, points)
+            total += self._weights[first : first + len(influence)] @ influence
+            first += len(influence)
+        return self._scale * total
+
+    def _objective(self, goals: Sequence[Goal]) -> tuple[_Singles, _Singles, _Singles]:
+        """For each point: its weight, and the doses below and above which it is penalised, in prescriptions."""
+        weight, low, high = np.zeros((3, len(self._points)), np.float32)
+        for name, where in self._where.items():
+            limits = [goal.at_most / self._prescription for goal in goals if goal.structure == name and goal.at_most]
+            if name == "target":
+                weight[where], low[where], high[where] = 1, 1.02, 1.04
+            elif limits:
+                weight[where], high[where] = 0.15, 0.75 * min(limits)
+            weight[where] /= where.stop - where.start
+        return weight, low, high
+
+
+def _sample(points: Floats, flat: bool, structure: str) -> Floats:
+    most = _MOST_POINTS[flat] * (2 if structure in ("target", "rest") else 1)
+    if len(points) <= most:
+        return points
+    return points[np.sort(np.random.default_rng(0).choice(len(points), most, replace=False))]
+
+
+@njit(cache=True, fastmath=True)
+def _optimise(influence: _Singles, weight: _Singles, low: _Singles, high: _Singles, iterations: int) -> _Singles:
+    """Least squares outside each point's band, by FISTA with a step for each beamlet that cannot overshoot."""
+    count = len(influence)
+    curvature = influence @ (weight * (np.ones(count, np.float32) @ influence))
+    # A beamlet that barely touches any point would take an enormous weight.
+    step = np.float32(1) / (curvature + np.float32(0.02) * curvature.mean() + np.float32(1e-20))
+    weights, ahead, momentum = np.zeros(count, np.float32), np.zeros(count, np.float32), 1.0
+    for _ in range(iterations):
+        error = ahead @ influence
+        for point in range(len(error)):
+            error[point] = weight[point] * (max(error[point] - high[point], 0) + min(error[point] - low[point], 0))
+        gradient = influence @ error
+        previous, momentum = momentum, (1 + np.sqrt(1 + 4 * momentum**2)) / 2
+        for beamlet in range(count):
+            new = max(ahead[beamlet] - step[beamlet] * gradient[beamlet], 0)
+            ahead[beamlet], weights[beamlet] = new + (previous - 1) / momentum * (new - weights[beamlet]), new
+    return weights

@@ -1,0 +1,124 @@
+"""The simulators by name, each as a Gymnasium id and as a plugin. None is imported until it is made."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ConfigDict
+
+from radonc_core import Environment, PluginSettings, Task, hookimpl
+
+if TYPE_CHECKING:
+    import gymnasium
+
+    from radonc_gyms.simulation import Agent, Simulation
+
+SIMULATIONS = {
+    "BeamSelection": "radonc_gyms.oncosim.beams",
+    "DoseFractionation": "radonc_gyms.oncosim.fractionation",
+    "AdaptiveRT": "radonc_gyms.oncosim.adaptive",
+    "BeamAngles": "radonc_gyms.beams.angles",
+    "Fractionation": "radonc_gyms.courses.fractionation",
+    "AdaptiveCourse": "radonc_gyms.courses.adaptive",
+}
+
+
+def register() -> None:
+    import gymnasium
+
+    for name in SIMULATIONS:
+        # The environments check their own order of calls and their actions, and end by themselves.
+        gymnasium.register(
+            f"radonc/{name}-v0",
+            entry_point=f"{__name__}:single",
+            vector_entry_point=f"{__name__}:vector",
+            kwargs={"simulation": name},
+            order_enforce=False,
+            disable_env_checker=True,
+        )
+
+
+def simulation_type(name: str) -> type[Simulation]:
+    found: type[Simulation] = getattr(import_module(SIMULATIONS[name]), name)
+    return found
+
+
+def single(simulation: str, **keywords: Any) -> gymnasium.Env[Any, Any]:
+    from radonc_gyms.single import SingleEnv
+
+    return SingleEnv(simulation_type(simulation), **keywords)
+
+
+def vector(simulation: str, num_envs: int = 1, **keywords: Any) -> gymnasium.vector.VectorEnv[Any, Any, Any]:
+    from radonc_gyms.vector import BatchEnv
+
+    return BatchEnv(simulation_type(simulation), num_envs, **keywords)
+
+
+class _Keywords(PluginSettings):
+    """They are the simulator's own, and it checks them."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class _Gym(Environment):
+    Settings = _Keywords
+    requires = ("gymnasium", "numba", "matplotlib", "scipy")
+    extra = "gyms"
+
+    def make(self, **options: Any) -> gymnasium.Env[Any, Any]:
+        import gymnasium
+
+        return gymnasium.make(self._id, **self.settings.model_dump() | options)
+
+    def make_vec(self, count: int, **options: Any) -> gymnasium.vector.VectorEnv[Any, Any, Any]:
+        import gymnasium
+
+        return gymnasium.make_vec(self._id, count, **self.settings.model_dump() | options)
+
+    def baseline(self) -> Agent:
+        agent: Agent = self.make().get_wrapper_attr("simulation").agents()["heuristic"]()
+        return agent
+
+    @property
+    def _id(self) -> str:
+        return f"radonc/{type(self).__name__}-v0"
+
+    @classmethod
+    @hookimpl
+    def radonc_environment(cls) -> type[Environment]:
+        return cls
+
+
+class _GymWithPatients(_Gym):
+    """OncoSim's have one patient each, so there is nothing for a language model to read."""
+
+    def task(self, seed: int) -> Task:
+        from radonc_gyms.task import SimulatedTask
+
+        return SimulatedTask(self.make(), seed)
+
+
+class BeamSelection(_Gym):
+    pass
+
+
+class DoseFractionation(_Gym):
+    pass
+
+
+class AdaptiveRT(_Gym):
+    pass
+
+
+class BeamAngles(_GymWithPatients):
+    pass
+
+
+class Fractionation(_GymWithPatients):
+    pass
+
+
+class AdaptiveCourse(_GymWithPatients):
+    pass

@@ -1,0 +1,1 @@
+"""Simulators of a course of treatment, each judged by tumour control without complications."""

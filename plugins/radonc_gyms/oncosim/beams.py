@@ -1,0 +1,147 @@
+"""Choose beam angles, one at a time, on a slice with a tumour and three organs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numba import njit
+from numpy.typing import NDArray
+from pydantic import Field
+
+from radonc_core import InputError, PluginSettings
+from radonc_gyms.simulation import Agent, Arrays, Flags, Floats, Simulation, by_tier, scalar
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ANGLES = 36
+_PIXEL_MM, _SOURCE_MM, _ATTENUATION_PER_MM = 2.0, 1000.0, 0.004
+_SIGMA_MM = 20 / (2 * np.sqrt(2 * np.log(2)))
+_REPEAT_PENALTY = 0.5
+
+
+class _Patient(NamedTuple):
+    """Each structure is a disc: row, column and radius, in pixels."""
+
+    beams: int
+    tumour: tuple[int, int, int]
+    organs: tuple[tuple[int, int, int], ...]
+
+
+_PATIENTS = {
+    "easy": _Patient(5, (32, 32, 10), ((10, 10, 5), (54, 54, 5), (10, 54, 5))),
+    "medium": _Patient(7, (30, 35, 7), ((25, 25, 6), (40, 45, 5), (20, 50, 5))),
+    "hard": _Patient(7, (32, 32, 5), ((28, 38, 7), (38, 28, 6), (26, 26, 6))),
+}
+
+
+class Keywords(PluginSettings):
+    difficulty: Literal["easy", "medium", "hard"]
+    grid_size: int = Field(64, ge=20, le=1024)
+    oar_weight: float = Field(ge=0)
+
+
+class BeamSelection(Simulation):
+    Keywords = Keywords
+    keywords: Keywords
+    tiers = by_tier(difficulty=("easy", "easy", "medium", "hard", "hard"), oar_weight=(0.1, 0.3, 0.5, 0.5, 0.8))
+
+    def __init__(self, count: int, keywords: Mapping[str, Any]) -> None:
+        super().__init__(count, keywords)
+        size, patient = self.keywords.grid_size, _PATIENTS[self.keywords.difficulty]
+        rows, columns = np.indices((size, size))
+        discs = (patient.tumour, *patient.organs)
+        self._masks = np.array(
+            [np.hypot(rows - row, columns - column) <= radius for row, column, radius in discs], float
+        )
+        # The structures stay where they are whatever the grid, and the beams aim at its middle.
+        if not self._masks.any(axis=(1, 2)).all() or not self._masks[0, size // 2 - 10 :, size // 2 - 10 :].any():
+            raise InputError(
+                f"grid_size={size} leaves a structure off the grid, or the tumour far from the beams. Use 64."
+            )
+        self._beams, self._maps = patient.beams, _beam_maps(size)
+        means = np.einsum("aij,sij->as", self._maps, self._masks) / (self._masks.sum(axis=(1, 2)) + 1e-10)
+        self._means = np.stack([means[:, 0], means[:, 1:].mean(axis=1)], axis=1)
+
+        self._dose, self._selected = np.zeros((count, size, size)), np.zeros((count, ANGLES))
+        self._totals = np.zeros((4, count))
+        """The tumour's mean dose, the organs', the beams chosen, and the last step's penalty."""
+        self.action_space = spaces.Discrete(ANGLES)
+        self.observation_space = spaces.Dict({
+            "dose_grid": spaces.Box(0, self._beams, (size, size), np.float64),
+            "tumor_mask": spaces.Box(0, 1, (size, size), np.float64),
+            "oar_masks": spaces.Box(0, 1, (3, size, size), np.float64),
+            "selected_beams": spaces.Box(0, 1, (ANGLES,), np.float64),
+            "num_selected": scalar(0, self._beams),
+        })  # fmt: skip
+        everyones = np.broadcast_to(self._masks, (count, *self._masks.shape))
+        self._anatomy = {"tumor_mask": everyones[:, 0], "oar_masks": everyones[:, 1:]}
+
+    def reset(self, which: Flags) -> None:
+        self._dose[which] = self._selected[which] = self._totals[:, which] = 0
+
+    def step(self, actions: NDArray[Any], live: Flags) -> tuple[Floats, Flags]:
+        _add_beams(actions, live, self._maps, self._means, self._dose, self._selected, self._totals)
+        tumour, organs, chosen, penalty = self._totals
+        return live * (tumour - self.keywords.oar_weight * organs - penalty), live & (chosen == self._beams)
+
+    def observe(self) -> Arrays:
+        chosen = {"selected_beams": self._selected.copy(), "num_selected": self._totals[2, :, None].copy()}
+        return {"dose_grid": self._dose.copy(), **self._anatomy, **chosen}
+
+    def report(self) -> Arrays:
+        tumour, organs, chosen, penalty = self._totals.copy()
+        cost = self.keywords.oar_weight * organs
+        return {
+            "tumor_coverage": tumour,
+            "oar_dose": organs,
+            "num_selected": chosen.astype(int),
+            "plan_quality": tumour - cost,
+            "reward_tumor": tumour.copy(),
+            "reward_organs": -cost,
+            "reward_repeat": -penalty,
+        }
+
+    def draw(self, figure: Figure, index: int) -> None:
+        from radonc_gyms.pictures import draw_dose
+
+        named = zip(("tumour", "organ 1", "organ 2", "organ 3"), self._masks, strict=True)
+        structures = {name: (mask, self._dose[index][mask > 0]) for name, mask in named}
+        angles = ", ".join(str(10 * angle) for angle in np.flatnonzero(self._selected[index])) or "none"
+        draw_dose(
+            figure, self._dose[index], structures, self._beams * self._maps.max(), f"Beam angles in degrees: {angles}"
+        )
+
+    def agents(self) -> Mapping[str, Callable[[], Agent]]:
+        def in_order(angles: Any) -> Callable[[], Agent]:
+            return lambda: lambda observation: int(angles[int(observation["num_selected"][0])])
+
+        # The reward is the running total, so an earlier beam counts more often, and beams do not interact.
+        best_first = np.argsort(self.keywords.oar_weight * self._means[:, 1] - self._means[:, 0], kind="stable")
+        return {"heuristic": in_order([round(ANGLES * beam / 7) for beam in range(7)]), "optimal": in_order(best_first)}
+
+
+def _beam_maps(size: int) -> Floats:
+    y, x = _PIXEL_MM * (np.indices((size, size)) - size / 2)
+    theta = np.radians(10.0 * np.arange(ANGLES))[:, None, None]
+    depth, aside = _SOURCE_MM - (y * np.sin(theta) + x * np.cos(theta)), x * np.sin(theta) - y * np.cos(theta)
+    return np.where(depth < 0, 0, np.exp(-_ATTENUATION_PER_MM * depth - aside**2 / (2 * _SIGMA_MM**2)))
+
+
+@njit(cache=True)
+def _add_beams(
+    angles: NDArray[np.int64], live: Flags, maps: Floats, means: Floats, dose: Floats, selected: Floats, totals: Floats
+) -> None:
+    for index in np.flatnonzero(live):
+        angle = angles[index]
+        grid, beam = dose[index].ravel(), maps[angle].ravel()
+        for pixel in range(len(grid)):
+            grid[pixel] += beam[pixel]
+        totals[0, index] += means[angle, 0]
+        totals[1, index] += means[angle, 1]
+        totals[2, index] += 1
+        totals[3, index] = _REPEAT_PENALTY * selected[index, angle]
+        selected[index, angle] = 1

@@ -1,0 +1,167 @@
+"""Choose each fraction's dose. The organ gets all of it, so on most tiers the best policy barely treats."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numba import njit
+from numpy.typing import NDArray
+from pydantic import Field
+
+from radonc_core import PluginSettings
+from radonc_gyms.simulation import Agent, Arrays, Flags, Floats, Simulation, by_tier, scalar
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LEAST_GY, _MOST_GY = 0.5, 4.0
+_TUMOURS = {
+    "radiosensitive": (0.40, 0.040, 55.0, 7.0),
+    "standard": (0.30, 0.030, 50.0, 5.0),
+    "radioresistant": (0.15, 0.015, 45.0, 3.0),
+}
+# The rows of the state. The last four are of the last step.
+_FRACTIONS, _VOLUME, _TOTAL, _TCP, _NTCP, _GIVEN, _FOR_TCP, _FOR_NTCP, _FOR_ENDING = range(9)
+
+
+class Keywords(PluginSettings):
+    difficulty: Literal["radiosensitive", "standard", "radioresistant"]
+    max_fractions: int = Field(30, ge=1, le=1000)
+    tcp_weight: float = Field(1.0, ge=0)
+    ntcp_weight: float = Field(ge=0)
+
+
+class _Rules(NamedTuple):
+    alpha: float
+    beta: float
+    td50: float
+    doubling_steps: float
+    max_fractions: float
+    tcp_weight: float
+    ntcp_weight: float
+
+
+class DoseFractionation(Simulation):
+    Keywords = Keywords
+    keywords: Keywords
+    tiers = by_tier(
+        difficulty=("radiosensitive", "radiosensitive", "standard", "radioresistant", "radioresistant"),
+        ntcp_weight=(1, 2, 2, 2, 3),
+    )
+
+    def __init__(self, count: int, keywords: Mapping[str, Any]) -> None:
+        super().__init__(count, keywords)
+        given = self.keywords
+        rules = _Rules(*_TUMOURS[given.difficulty], given.max_fractions, given.tcp_weight, given.ntcp_weight)
+        self._td50, self._rules = rules.td50, np.array(rules)
+        self._start = np.zeros((9, 1))
+        self._start[_VOLUME], self._start[_NTCP] = 1, _ntcp(0.0, rules.td50)
+        self._state = self._start.repeat(count, axis=1)
+        self._course = np.zeros((count, given.max_fractions, 3))
+        """Each fraction's dose, and TCP and NTCP after it, to draw."""
+        self.action_space = spaces.Box(_LEAST_GY, _MOST_GY, (1,), np.float32)
+        self.observation_space = spaces.Dict({
+            "fraction_number": scalar(0, given.max_fractions), "tumor_volume": scalar(0, 2),
+            "cumulative_dose": scalar(0, 200), "healthy_tissue_state": scalar(0, 1),
+            "tcp": scalar(0, 1), "ntcp": scalar(0, 1),
+        })  # fmt: skip
+
+    def reset(self, which: Flags) -> None:
+        np.copyto(self._state, self._start, where=which)
+
+    def step(self, actions: NDArray[Any], live: Flags) -> tuple[Floats, Flags]:
+        return _treat(actions, live, self._state, self._course, self._rules)
+
+    def observe(self) -> Arrays:
+        fractions, volume, total, tcp, ntcp = self._state[:_GIVEN, :, None].copy()
+        return {
+            "fraction_number": fractions,
+            "tumor_volume": volume,
+            "cumulative_dose": total,
+            "healthy_tissue_state": np.minimum(1, total / (2 * self._td50)),
+            "tcp": tcp,
+            "ntcp": ntcp,
+        }
+
+    def report(self) -> Arrays:
+        names = ("fraction", "tumor_volume", "cumulative_dose", "tcp", "ntcp", "dose_given")
+        report = dict(zip((*names, "reward_tcp", "reward_ntcp", "reward_ending"), self._state.copy(), strict=True))
+        return report | {"fraction": report["fraction"].astype(int)}
+
+    def draw(self, figure: Figure, index: int) -> None:
+        from radonc_gyms.pictures import draw_course
+
+        count = int(self._state[_FRACTIONS, index])
+        doses, tcp, ntcp = self._course[index, :count].T
+        title = f"{doses.sum():.1f} Gy in {count} fractions"
+        curves = {"TCP": tcp, "NTCP": ntcp}
+        draw_course(figure, title, self.keywords.max_fractions, ("Dose (Gy)", doses, _MOST_GY), curves, (0, 1))
+
+    def agents(self) -> Mapping[str, Callable[[], Agent]]:
+        return {"heuristic": lambda: lambda _: np.array([2.0], np.float32), "optimal": self._optimal}
+
+    def _optimal(self) -> Agent:
+        """The return depends only on the last fraction's number and total. So search those, and keep the best."""
+        doses = _best_course(self._rules)
+        return lambda observation: doses[int(observation["fraction_number"][0]), None]
+
+
+@njit(cache=True)
+def _ntcp(total: float, td50: float) -> float:
+    return 0.5 * math.erfc((td50 - total) / (0.18 * td50 * math.sqrt(2)))
+
+
+@njit(cache=True)
+def _outcome(fractions: float, total: float, rules: Floats) -> tuple[float, float, float, bool]:
+    """TCP, NTCP, the reward for ending, and whether the course ends."""
+    alpha, beta, td50, _, max_fractions, _, _ = rules
+    tcp, ntcp = math.exp(-1e9 * math.exp(-alpha * total - beta * total**2 / fractions)), _ntcp(total, td50)
+    if fractions >= max_fractions:
+        return tcp, ntcp, 0.0, True
+    ending = 1.0 if tcp > 0.95 else -1.0 if ntcp > 0.5 else 0.0
+    return tcp, ntcp, ending, ending != 0
+
+
+@njit(cache=True)
+def _treat(actions: Floats, live: Flags, state: Floats, course: Floats, rules: Floats) -> tuple[Floats, Flags]:
+    alpha, beta, _, doubling_steps, _, tcp_weight, ntcp_weight = rules
+    growth = 2 ** (1 / doubling_steps)
+    rewards, ended = np.zeros(len(live)), np.zeros(len(live), np.bool_)
+    for index in np.flatnonzero(live):
+        one, dose = state[:, index], min(max(actions[index, 0], _LEAST_GY), _MOST_GY)
+        one[_FRACTIONS] += 1
+        one[_TOTAL] += dose
+        one[_VOLUME] = min(2.0, one[_VOLUME] * math.exp(-alpha * dose - beta * dose**2) * growth)
+        tcp, ntcp, one[_FOR_ENDING], ended[index] = _outcome(one[_FRACTIONS], one[_TOTAL], rules)
+        one[_FOR_TCP], one[_FOR_NTCP] = tcp_weight * (tcp - one[_TCP]), -ntcp_weight * (ntcp - one[_NTCP])
+        one[_GIVEN], one[_TCP], one[_NTCP] = dose, tcp, ntcp
+        course[index, int(one[_FRACTIONS]) - 1] = dose, tcp, ntcp
+        rewards[index] = one[_FOR_TCP] + one[_FOR_NTCP] + one[_FOR_ENDING]
+    return rewards, ended
+
+
+@njit(cache=True)
+def _best_course(rules: Floats) -> Floats:
+    """By totals in whole mGy. Those that a course can reach without ending form one range after each fraction."""
+    _, _, _, _, max_fractions, tcp_weight, ntcp_weight = rules
+    least, most = round(1000 * _LEAST_GY), round(1000 * _MOST_GY)
+    highest, best, count, last = [0], -np.inf, 0, 0
+    while len(highest) <= max_fractions and highest[-1] >= least * (len(highest) - 1):
+        fractions, open_up_to = len(highest), -1
+        for total in range(least * fractions, highest[-1] + most + 1):
+            tcp, ntcp, ending, ends = _outcome(fractions, total / 1000, rules)
+            value = tcp_weight * tcp - ntcp_weight * ntcp + ending
+            if not ends:
+                open_up_to = total
+            elif value > best:
+                best, count, last = value, fractions, total
+        highest.append(open_up_to)
+    doses = np.zeros(count)
+    for fraction in range(count - 1, -1, -1):
+        before = max(least * fraction, last - most)
+        doses[fraction], last = (last - before) / 1000, before
+    return doses

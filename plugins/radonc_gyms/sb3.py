@@ -1,0 +1,79 @@
+"""The native vector environments, for Stable-Baselines3."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import iterate
+from stable_baselines3.common.vec_env import VecEnv
+
+from radonc_core import InputError
+
+__all__ = ["make_vec_env"]
+
+
+def make_vec_env(env_id: str, count: int, **keywords: Any) -> VecEnv:
+    """Observations are flat, as by Gymnasium's `FlattenObservation`. An ended episode's info has its last step's."""
+    return Adapter(gymnasium.make_vec(env_id, count, autoreset_mode=AutoresetMode.DISABLED, **keywords))
+
+
+class Adapter(VecEnv):
+    """Of any vector environment that leaves resetting to its caller."""
+
+    def __init__(self, envs: gymnasium.vector.VectorEnv[Any, Any, Any]) -> None:
+        self._envs, self._actions = envs, np.zeros(0)
+        self._space = envs.single_observation_space
+        super().__init__(envs.num_envs, gymnasium.spaces.flatten_space(self._space), envs.single_action_space)
+
+    def reset(self) -> Any:
+        observations, _ = self._envs.reset(seed=self._seeds)  # type: ignore[arg-type]
+        self._reset_seeds()
+        return self._flat(observations)
+
+    def step_async(self, actions: Any) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> Any:
+        observations, rewards, terminated, truncated, report = self._envs.step(self._actions)
+        ended = terminated | truncated
+        flat = self._flat(observations)
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if ended.any():
+            for index in np.flatnonzero(ended):
+                infos[index] = {
+                    name: values[index]
+                    for name, values in report.items()
+                    if name[0] != "_" and isinstance(values, np.ndarray)
+                }
+                infos[index]["terminal_observation"] = flat[index]
+                infos[index]["TimeLimit.truncated"] = bool(truncated[index] and not terminated[index])
+            flat = self._flat(self._envs.reset(options={"reset_mask": ended.copy()})[0])
+        return flat, rewards.astype(np.float32), ended, infos
+
+    def close(self) -> None:
+        self._envs.close()
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self._envs, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        raise InputError("These environments share one state, and cannot be changed. Pass keywords to make_vec_env.")
+
+    def env_method(self, method_name: str, *arguments: Any, indices: Any = None, **keywords: Any) -> list[Any]:
+        raise InputError("These environments share one state, and have no methods of their own. Use DummyVecEnv.")
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def _flat(self, observations: Any) -> Any:
+        space, count = self._space, self.num_envs
+        if isinstance(space, gymnasium.spaces.Dict) and all(
+            isinstance(one, gymnasium.spaces.Box) for one in space.values()
+        ):
+            return np.concatenate([observations[name].reshape(count, -1) for name in space], axis=1)
+        return np.array(
+            [gymnasium.spaces.flatten(space, one) for one in iterate(self._envs.observation_space, observations)]
+        )

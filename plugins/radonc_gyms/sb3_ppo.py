@@ -1,0 +1,53 @@
+"""A numeric policy by Stable-Baselines3's PPO, on many environments at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from radonc_core import Algorithm, Environment, Model, PluginSettings, Run, RunConfig, hookimpl
+
+
+class SB3PPOSettings(PluginSettings):
+    """A step is `horizon` actions in each of `envs`, and then `epochs` passes over those."""
+
+    steps: int = Field(60, ge=1)
+    envs: int = Field(64, ge=1)
+    horizon: int = Field(32, ge=2)
+    epochs: int = Field(4, ge=1)
+    batch_size: int = Field(512, ge=2)
+    learning_rate: float = Field(3e-3, gt=0)
+    discount: float = Field(1.0, gt=0, le=1)
+    gae_lambda: float = Field(0.95, ge=0, le=1)
+    entropy_weight: float = Field(0.0, ge=0)
+    hidden: tuple[int, ...] = (64, 64)
+
+
+class SB3PPO(Algorithm[Environment]):
+    Settings = SB3PPOSettings
+    settings: SB3PPOSettings
+    requires = ("stable_baselines3",)
+    extra = "sb3"
+    problem = Environment
+    plays = True
+
+    def outline(self, problem: Environment, config: RunConfig, model: Model) -> list[str]:
+        return [f"{self.settings.steps} steps of {self.settings.envs * self.settings.horizon:,} actions, on cpu"]
+
+    def train(self, problem: Environment, run: Run, start: Path | None) -> Path:
+        from radonc_gyms.sb3_training import train
+
+        return train(problem, run, start, self.settings)
+
+    def agent(self, problem: Environment, model: Path) -> Callable[[Any], Any]:
+        from radonc_gyms.sb3_training import load_agent
+
+        return load_agent(model, problem.make())
+
+
+@hookimpl
+def radonc_algorithm() -> type[Algorithm[Environment]]:
+    return SB3PPO

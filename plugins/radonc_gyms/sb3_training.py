@@ -1,0 +1,104 @@
+"""Drives Stable-Baselines3 as a stage of a run."""
+
+from __future__ import annotations
+
+import json
+import pickle
+import random
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from stable_baselines3 import PPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule, set_random_seed
+from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
+
+from radonc_core import Environment, InputError, Run
+from radonc_gyms.sb3 import Adapter
+from radonc_gyms.simulation import Agent
+
+if TYPE_CHECKING:
+    from radonc_gyms.sb3_ppo import SB3PPOSettings
+
+_POLICY, _SCALING, _EPISODES = "policy.zip", "scaling.json", "episodes.pickle"
+_CLIP = 10.0
+_LOGGED = {"value_loss": "train/value_loss", "kl": "train/approx_kl", "clipped": "train/clip_fraction"}
+
+
+def train(problem: Environment, run: Run, start: Path | None, settings: SB3PPOSettings) -> Path:
+    if start is not None:
+        raise InputError("sb3_ppo starts from nothing. Leave warm_start out.")
+    with run.steps(settings.steps) as steps:
+        model = _restore(steps.resume_from) if steps.resume_from else _new(problem, run, settings)
+        model.set_logger(Logger(None, []))
+        for step in steps:
+            set_random_seed(_seed(run, step))
+            model.lr_schedule = ConstantSchedule(settings.learning_rate * (1 - step / settings.steps))
+            model.learn(settings.envs * settings.horizon, log_interval=None, reset_num_timesteps=False)
+            returns = [episode["r"] for episode in model.ep_info_buffer or ()]
+            metrics = {name: float(model.logger.name_to_value[key]) for name, key in _LOGGED.items()}
+            steps.log(({"reward": float(np.mean(returns))} if returns else {}) | metrics)
+            if steps.checkpoint_due:
+                steps.save(partial(_save_all, model))
+        return run.checkpoint(partial(_save, model))
+
+
+def load_agent(folder: Path, env: gymnasium.Env[Any, Any]) -> Agent:
+    model, scaling = PPO.load(folder / _POLICY, device="cpu"), json.loads((folder / _SCALING).read_text())
+    mean, deviation = np.array(scaling["mean"]), np.array(scaling["deviation"])
+    if (gymnasium.spaces.flatdim(env.observation_space), env.action_space) != (len(mean), model.action_space):
+        raise InputError(f"{folder} was trained on other observations or actions. Name its environment and tier.")
+
+    def act(observation: Any) -> Any:
+        flat: Any = gymnasium.spaces.flatten(env.observation_space, observation)
+        return model.predict(np.clip((flat - mean) / deviation, -_CLIP, _CLIP), deterministic=True)[0]
+
+    return act
+
+
+def _seed(run: Run, purpose: object) -> int:
+    """Far above the seeds of the held-out episodes."""
+    return random.Random(repr((run.seed, purpose))).randrange(2**20, 2**31)
+
+
+def _new(problem: Environment, run: Run, settings: SB3PPOSettings) -> PPO:
+    envs = VecMonitor(Adapter(problem.make_vec(settings.envs, autoreset_mode=AutoresetMode.DISABLED)))
+    return PPO(
+        "MlpPolicy",
+        VecNormalize(envs, gamma=settings.discount, clip_obs=_CLIP),
+        n_steps=settings.horizon,
+        batch_size=min(settings.batch_size, settings.envs * settings.horizon),
+        n_epochs=settings.epochs,
+        gamma=settings.discount,
+        gae_lambda=settings.gae_lambda,
+        ent_coef=settings.entropy_weight,
+        # A wider Gaussian would end most courses at once, by a dose of nothing.
+        policy_kwargs={"net_arch": list(settings.hidden), "log_std_init": -1},
+        seed=_seed(run, "start"),
+        device="cpu",
+    )
+
+
+def _save(model: Any, folder: Path) -> None:
+    """Observations are standardised by what training saw, so the policy is of no use without that."""
+    model.save(folder / _POLICY)
+    seen = model.env.obs_rms
+    scaling = {"format_version": 1, "mean": seen.mean.tolist(), "deviation": np.sqrt(seen.var + 1e-8).tolist()}
+    (folder / _SCALING).write_text(json.dumps(scaling))
+
+
+def _save_all(model: Any, folder: Path) -> None:
+    """With the episodes in progress, so that a resume goes on as if nothing had happened."""
+    model.save(folder / _POLICY)
+    (folder / _EPISODES).write_bytes(pickle.dumps((model.env, model.env.venv, model.env.returns)))
+
+
+def _restore(folder: Path) -> PPO:
+    scaled, envs, returns = pickle.loads((folder / _EPISODES).read_bytes())
+    scaled.set_venv(envs)
+    scaled.returns = returns
+    return PPO.load(folder / _POLICY, scaled, device="cpu", force_reset=False)

@@ -1,0 +1,130 @@
+"""The dynamics of a batch of episodes. A single environment is a batch of one, so each is written once."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from radonc_core import InputError, PluginSettings
+from radonc_gyms.answers import Briefing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Floats: TypeAlias = NDArray[np.float64]
+Flags: TypeAlias = NDArray[np.bool_]
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+Agent: TypeAlias = Callable[[Any], Any]
+"""From one environment's observation to its action."""
+
+TIERS = ("trivial", "easy", "medium", "hard", "expert")
+
+
+class Simulation(ABC):
+    """Each array that it takes or gives has one row an episode."""
+
+    Keywords: ClassVar[type[PluginSettings]]
+    tiers: ClassVar[Mapping[str, Mapping[str, Any]]]
+    """The keywords of each of `TIERS`."""
+
+    observation_space: spaces.Dict
+    action_space: spaces.Space[Any]
+    keywords: Any
+
+    def __init__(self, count: int, keywords: Mapping[str, Any]) -> None:
+        given = dict(keywords)
+        tier = given.pop("tier", "medium")
+        if tier not in TIERS:
+            raise InputError(f"There is no tier {tier!r}. Choose from: {', '.join(TIERS)}.")
+        self.count, self.keywords = count, self.Keywords.read({**self.tiers[tier], **given})
+        self.generators: dict[int, np.random.Generator] = {}
+
+    def seed(self, index: int, generator: np.random.Generator) -> None:
+        """From now on, draw that episode's chance from this generator."""
+        self.generators[index] = generator
+
+    @abstractmethod
+    def reset(self, which: Flags) -> None: ...
+
+    @abstractmethod
+    def step(self, actions: NDArray[Any], live: Flags) -> tuple[Floats, Flags]:
+        """Advance the `live` episodes. Give the rewards and which have ended, with 0 and False for the others."""
+
+    @abstractmethod
+    def observe(self) -> Arrays:
+        """Later steps must not change these arrays. One that is shared is read-only."""
+
+    @abstractmethod
+    def report(self) -> Arrays:
+        """The info of the last step, with each part of its reward under `reward_<part>`."""
+
+    @abstractmethod
+    def draw(self, figure: Figure, index: int) -> None: ...
+
+    @abstractmethod
+    def agents(self) -> Mapping[str, Callable[[], Agent]]:
+        """How to make each policy that needs no training, `heuristic` among them."""
+
+    def briefing(self, observation: Any) -> Briefing:
+        """A batch of one's new patient, in words, if a language model can be asked."""
+        raise NotImplementedError
+
+    def follow(self, answer: str) -> Agent:
+        """The agent that carries out a language model's answer. ValueError if there is no such plan."""
+        raise NotImplementedError
+
+    def checked(self, actions: Any) -> NDArray[Any]:
+        """A dose may be out of range, as a Gaussian policy's is. Nothing else that is illegal is let through."""
+        space = self.action_space
+        shape = (self.count, *(space.shape or ()))
+        try:
+            array = np.asarray(actions).reshape(shape)
+        except (ValueError, TypeError):
+            array = np.array(None)
+        if array.dtype.kind not in "biuf" or np.shape(actions) not in (shape, shape[:1], (*shape, 1)):
+            raise InputError(f"An action is numbers in {space}, one set for each of {self.count}. Got {actions!r:.80}.")
+        if isinstance(space, spaces.Box):
+            legal = np.isfinite(array)
+        else:
+            choices = space.nvec if isinstance(space, spaces.MultiDiscrete) else getattr(space, "n")  # noqa: B009
+            legal = (array >= 0) & (array < choices)
+            if array.dtype.kind == "f":
+                legal &= array == np.floor(array)
+        if not legal.all():
+            wrong = array[np.argwhere(~legal)[0, 0]]
+            raise InputError(f"The action {wrong} is not in {space}. Check the policy, which may have diverged.")
+        return np.ascontiguousarray(array, dtype=np.float64 if isinstance(space, spaces.Box) else np.int64)
+
+    def picture(self, index: int) -> NDArray[np.uint8]:
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(8, 4), dpi=100, layout="constrained")
+        self.draw(figure, index)
+        canvas: Any = FigureCanvasAgg(figure)
+        canvas.draw()
+        return np.array(canvas.buffer_rgba())[..., :3].copy()
+
+
+def scalar(low: float, high: float) -> spaces.Box:
+    return spaces.Box(low, high, (1,), np.float64)
+
+
+def boxes(**bounds: tuple[float, float]) -> spaces.Dict:
+    return spaces.Dict({name: scalar(*pair) for name, pair in bounds.items()})
+
+
+def by_tier(**values: tuple[Any, ...]) -> dict[str, dict[str, Any]]:
+    """From each keyword's values, trivial to expert."""
+    return {tier: {name: five[rank] for name, five in values.items()} for rank, tier in enumerate(TIERS)}
+
+
+def checked_render_mode(mode: str | None) -> str | None:
+    if mode not in (None, "rgb_array"):
+        raise InputError(f"render_mode cannot be {mode!r}. Give 'rgb_array' or None.")
+    return mode

@@ -1,0 +1,49 @@
+"""A simulator as a task for a language model: it reads the patient and writes a plan, and the simulator is the verifier."""
+
+from __future__ import annotations
+
+import functools
+import random
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import gymnasium
+
+from radonc_core import Item, Score, Task
+from radonc_gyms.agents import play
+
+# The held-out patients are those on which numeric policies are scored.
+_HELD_OUT = {"test": range(42, 142), "val": range(10_042, 10_142)}
+_TRAINING_PATIENTS = 500
+
+
+class SimulatedTask(Task):
+    def __init__(self, env: gymnasium.Env[Any, Any], seed: int) -> None:
+        self._env, self._simulation = env, env.get_wrapper_attr("simulation")
+        self._patients = {"train": random.Random(seed).sample(range(2**20, 2**31), _TRAINING_PATIENTS), **_HELD_OUT}
+        self._item = functools.cache(self._meet)
+
+    def items(self, split: Literal["train", "val", "test"]) -> Sequence[Item]:
+        return [self._item(seed) for seed in self._patients[split]]
+
+    def score(self, item: Item, completions: Sequence[str]) -> list[Score]:
+        scores = {text: self._score(item, text) for text in dict.fromkeys(completions)}
+        return [scores[text] for text in completions]
+
+    def reference(self, item: Item) -> str:
+        return str(item.details["reference"])
+
+    def constant_answers(self, items: Sequence[Item]) -> Sequence[str]:
+        return [self.reference(item) for item in items]
+
+    def _meet(self, seed: int) -> Item:
+        question, usual = self._simulation.briefing(self._env.reset(seed=seed)[0])
+        return Item(str(seed), [{"role": "user", "content": question}], details={"reference": usual})
+
+    def _score(self, item: Item, completion: str) -> Score:
+        try:
+            agent = self._simulation.follow(completion)
+        except ValueError as error:
+            return Score(0.0, {"unparsed": 1.0}, {"reason": str(error)})
+        # Never below an answer that cannot be read.
+        return Score(max(0.0, sum(play(self._env, agent, int(item.id)))), {"unparsed": 0.0})

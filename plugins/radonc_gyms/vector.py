@@ -1,0 +1,89 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.utils import seeding
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from radonc_core import InputError
+from radonc_gyms.simulation import Arrays, Flags, Simulation, checked_render_mode
+from radonc_gyms.single import SingleEnv
+
+
+class BatchEnv(VectorEnv[Any, Any, Any]):
+    """Gives what `SyncVectorEnv` would, in each of its modes, from one compiled step over all the episodes."""
+
+    def __init__(
+        self,
+        kind: type[Simulation],
+        num_envs: int,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **keywords: Any,
+    ) -> None:
+        if not isinstance(num_envs, int | np.integer) or num_envs < 1:
+            raise InputError(f"num_envs cannot be {num_envs!r}. Give a whole number from 1.")
+        self.num_envs, self.render_mode = num_envs, checked_render_mode(render_mode)
+        self.simulation = simulation = kind(num_envs, keywords)
+        self._mode = AutoresetMode(autoreset_mode)
+        self.metadata = SingleEnv.metadata | {"autoreset_mode": self._mode}
+        self.single_observation_space, self.single_action_space = simulation.observation_space, simulation.action_space
+        self.observation_space = batch_space(simulation.observation_space, num_envs)
+        self.action_space = batch_space(simulation.action_space, num_envs)
+        self._begun, self._live = np.zeros(num_envs, dtype=bool), np.zeros(num_envs, dtype=bool)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        count = self.num_envs
+        which = np.array((options or {}).get("reset_mask", np.ones(count)), dtype=bool)
+        seeds = range(seed, seed + count) if isinstance(seed, int | np.integer) else seed or [None] * count
+        if which.shape != (count,) or len(seeds) != count:
+            raise InputError(f"A list of seeds, or a reset_mask, needs one entry for each of {count} environments.")
+        for index in np.flatnonzero(which).tolist():
+            if seeds[index] is not None or not self._begun[index]:
+                self.simulation.seed(index, seeding.np_random(seeds[index])[0])
+        self.simulation.reset(which)
+        self._begun |= which
+        self._live = self._live | which
+        return self.simulation.observe(), {}
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        simulation, live = self.simulation, self._live
+        resting = not live.all()
+        if resting and (self._mode is not AutoresetMode.NEXT_STEP or not self._begun.all()):
+            raise gymnasium.error.ResetNeeded("Not every episode is running. Call reset() first.")
+        rewards, ended = simulation.step(simulation.checked(actions), live)
+        info: dict[str, Any] = _masked(simulation.report(), live)
+        self._live = ~ended
+        if resting:
+            simulation.reset(~live)
+        elif self._mode is AutoresetMode.SAME_STEP and ended.any():
+            info = self._restart(ended)
+        return simulation.observe(), rewards, ended, np.zeros_like(ended), info
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(self.simulation.picture(index) if self.render_mode else None for index in range(self.num_envs))
+
+    def _restart(self, ended: Flags) -> dict[str, Any]:
+        """The last observation and info of the episodes that have ended go into the info, as they begin again."""
+        observations, report = self.simulation.observe(), self.simulation.report()
+        final = np.full(self.num_envs, None, dtype=object)
+        for index in np.flatnonzero(ended):
+            final[index] = {name: values[index] for name, values in observations.items()}
+        self.simulation.reset(ended)
+        self._live = np.ones_like(ended)
+        last = {"final_obs": final, "_final_obs": ended.copy(), "final_info": _masked(report, ended)}
+        return _masked(report, ~ended) | last | {"_final_info": ended.copy()}
+
+
+def _masked(report: Arrays, present: Flags) -> Arrays:
+    """Gymnasium's form: zeros where an environment has no value, and `_name` to say which have."""
+    if not present.any():
+        return {}
+    values = report if present.all() else {name: one * present for name, one in report.items()}
+    return values | dict.fromkeys((f"_{name}" for name in report), present.copy())
