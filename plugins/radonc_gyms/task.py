@@ -1,4 +1,4 @@
-"""A simulator as a task for a language model: it reads the patient and writes a plan, and the simulator is the verifier."""
+"""A task for a language model: it reads the patient and writes a plan, and the simulator is the verifier."""
 
 from __future__ import annotations
 

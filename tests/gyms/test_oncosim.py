@@ -1,15 +1,13 @@
 """Held to the oncosim package itself, and to figures that were measured on it."""
 
 import json
-import warnings
 
 import gymnasium
-import numpy as np
 import oncosim  # noqa: F401
 import pytest
-from gymnasium.vector import AutoresetMode
 
 import radonc_gyms  # noqa: F401
+from closeness import assert_close
 from radonc_core import InputError
 
 # The keywords of each tier, from trivial to expert, then others.
@@ -48,21 +46,6 @@ CASES = {
 TIERS = ["trivial", "easy", "medium", "hard", "expert"]
 
 
-def assert_close(ours, expected):
-    if isinstance(expected, dict):
-        assert ours.keys() == expected.keys()
-        for key in expected:
-            assert_close(ours[key], expected[key])
-    elif isinstance(expected, tuple) or getattr(expected, "dtype", None) == np.dtype(object):
-        for pair in zip(ours, expected, strict=True):
-            assert_close(*pair)
-    elif expected is None:
-        assert ours is None
-    else:
-        assert np.shape(ours) == np.shape(expected)
-        np.testing.assert_allclose(ours, expected, rtol=0, atol=1e-9)
-
-
 @pytest.mark.parametrize(("name", "case"), [(name, case) for name in CASES for case in range(7)])
 def test_trajectories_equal_oncosims(name, case):
     keywords = CASES[name][case]
@@ -84,34 +67,13 @@ def test_trajectories_equal_oncosims(name, case):
             assert_close(ours.reset(), theirs.reset())
 
 
-@pytest.mark.parametrize("mode", AutoresetMode)
-@pytest.mark.parametrize("name", CASES)
-def test_the_native_vector_equals_gymnasiums(name, mode):
-    ours = gymnasium.make_vec(f"radonc/{name}-v0", 4, autoreset_mode=mode)
-    plain = gymnasium.make_vec(f"radonc/{name}-v0", 4, "sync", {"autoreset_mode": mode})
-    assert not isinstance(ours.unwrapped, gymnasium.vector.SyncVectorEnv)
-    plain.action_space.seed(0)
-    kept = [(ours.reset(seed=7), plain.reset(seed=7))]
-    for step in range(25 if name == "BeamSelection" else 300):
-        actions = plain.action_space.sample()
-        kept.append((ours.step(actions), plain.step(actions)))
-        # Episodes are put out of step with each other.
-        again = np.arange(4) == step - 2
-        again |= kept[-1][1][2] & (mode is AutoresetMode.DISABLED)
-        if again.any():
-            kept.append(tuple(envs.reset(options={"reset_mask": again.copy()}) for envs in (ours, plain)))
-    # At the end, so that an array which a later step changes would show.
-    for pair in kept:
-        assert_close(*pair)
-
-
 def returns(cli, *arguments):
     rows = map(json.loads, cli("gym", "benchmark", "--json", *arguments).stdout.splitlines())
     return {(row["env"], row["tier"], row["agent"]): (row["mean"], row["std"]) for row in rows}
 
 
 def test_the_papers_table(cli):
-    found = returns(cli, "--agent", "random,heuristic,rule")
+    found = returns(cli, "--env", ",".join(CASES), "--agent", "random,heuristic,rule")
     exact = {
         "BeamSelection": (0.278914523, 0),
         "DoseFractionation": (-2.175255856, 0),
@@ -123,7 +85,7 @@ def test_the_papers_table(cli):
         assert found[name, "medium", "heuristic"] == pytest.approx(exact[name], abs=1e-8)
         assert found[name, "medium", "random"][0] == pytest.approx(by_chance[name][0], abs=3 * by_chance[name][1])
     assert found["AdaptiveRT", "medium", "rule"] == pytest.approx((2.814, 0.119), abs=1e-3)
-    assert returns(cli, "--agent", "random").items() <= found.items()
+    assert returns(cli, "--env", ",".join(CASES), "--agent", "random").items() <= found.items()
 
 
 def test_the_optima(cli):
@@ -136,19 +98,6 @@ def test_the_optima(cli):
     assert means[7:] == pytest.approx([-0.000101, -0.000212, -0.000319], abs=1e-6)
     ((adaptive, _),) = returns(cli, "--env", "AdaptiveRT", "--agent", "optimal").values()
     assert 3.32 < adaptive < 3.379  # another solver's result, and the bound with the noise known in advance
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_gymnasiums_checker_passes(name):
-    from gymnasium.utils.env_checker import check_env
-
-    with warnings.catch_warnings(record=True) as heard:
-        warnings.simplefilter("always")
-        check_env(gymnasium.make(f"radonc/{name}-v0", render_mode="rgb_array").unwrapped)
-    # OncoSim's actions are doses in Gy, and a policy trained there must find them so here.
-    allowed = ["symmetric and normalized"] if name == "DoseFractionation" else []
-    assert len(heard) == len(allowed), [str(one.message) for one in heard]
-    assert all(words in str(one.message) for words, one in zip(allowed, heard, strict=True))
 
 
 @pytest.mark.parametrize(

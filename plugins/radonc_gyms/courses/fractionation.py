@@ -118,7 +118,8 @@ class Fractionation(Simulation):
         given, seen = self.keywords, {name: value[0] for name, value in observation.items()}
         question = (
             "Choose a radiotherapy schedule that controls the tumour without a complication. "
-            f"There are five equal fractions a week, at most {given.max_fractions}, of {LEAST_GY:g} to {given.max_dose:g} Gy. "
+            f"There are five equal fractions a week, at most {given.max_fractions}, "
+            f"of {LEAST_GY:g} to {given.max_dose:g} Gy. "
             "Give <dose>total Gy</dose> and <fractions>number</fractions>.\n"
             f"The tumour regrows after {given.lag_days:g} days, doubling every {given.doubling_days:g}. "
             f"The organ's TD50 is {given.organ_td50:g} Gy.\n"

@@ -1,0 +1,44 @@
+"""The simulators as verifiers for a language model."""
+
+import pytest
+
+from radonc_core import registry
+from radonc_gyms.agents import play
+
+
+def made(name):
+    plugin = registry.create("environment", name, {"dimensions": 2} if name == "BeamAngles" else {})
+    return plugin, plugin.task(0)
+
+
+@pytest.mark.parametrize("name", ["BeamAngles", "Fractionation", "AdaptiveCourse"])
+def test_the_usual_answer_earns_what_the_usual_agent_does(name):
+    plugin, task = made(name)
+    items = task.items("test")[:5]
+    assert len({item.prompt[0]["content"] for item in items}) == 5
+    for item in items:
+        expected = sum(play(plugin.make(), plugin.baseline(), int(item.id)))
+        (usual, echoed) = task.score(item, [f"I would do this.\n{task.reference(item)}", item.prompt[0]["content"]])
+        assert usual.reward == pytest.approx(max(0, expected))
+        assert (echoed.reward, echoed.metrics["unparsed"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "read"),
+    [
+        ("<DOSE>55 Gy</DOSE> <fractions> 20 </fractions>", True),
+        ("<think><dose>1</dose></think><dose>55</dose><fractions>20</fractions><dose>55</dose>", True),
+        ("<dose>55</dose><fractions>20</fractions><dose>60</dose>", False),
+        ("<dose>55, 60</dose><fractions>20</fractions>", False),
+        ("<dose>55-60</dose><fractions>20</fractions>", False),
+        ("<dose>nan</dose><fractions>20</fractions>", False),
+        ("<dose>55</dose><fractions>0</fractions>", False),
+        ("<dose>55</dose><fractions>2</fractions>", False),
+        ("<dose></dose><fractions>20</fractions>", False),
+    ],
+)
+def test_only_one_plan_within_the_limits_is_read(answer, read):
+    _, task = made("Fractionation")
+    ours, plain = task.score(task.items("test")[0], [answer, "<dose>55</dose><fractions>20</fractions>"])
+    assert plain.reward > 0
+    assert (ours.reward, ours.metrics["unparsed"]) == ((plain.reward, 0) if read else (0, 1))
