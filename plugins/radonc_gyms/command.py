@@ -93,7 +93,7 @@ def watch(
         total += reward
         frames += [game.render()] if moving else []
     first, *rest = map(Image.fromarray, frames or [game.render()])
-    first.save(out, **({"save_all": True, "append_images": rest, "duration": 250, "loop": 0} if moving else {}))
+    first.save(out, save_all=moving, append_images=rest, duration=250, loop=0)
     print(f"Return {total:.6f}; wrote {out}")
 
 

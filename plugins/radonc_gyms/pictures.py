@@ -74,7 +74,7 @@ def draw_course(
     for (name, curve), colour in zip(curves.items(), _COLOURS, strict=False):
         outcome.plot(fractions, curve, ".-", color=colour, label=name, clip_on=False)
     outcome.set(ylim=limits)
-    outcome.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    outcome.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     action.bar(fractions, values, color="gray")
     action.set(xlabel="Fraction", ylabel=label, xlim=(0.5, length + 0.5), ylim=(0, top), yticks=(0, top))
     figure.suptitle(title)

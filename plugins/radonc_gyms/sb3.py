@@ -25,12 +25,14 @@ class Adapter(VecEnv):
 
     def __init__(self, envs: gymnasium.vector.VectorEnv[Any, Any, Any]) -> None:
         self._envs, self._actions = envs, np.zeros(0)
+        self._returns, self._lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, dtype=int)
         self._space = envs.single_observation_space
         super().__init__(envs.num_envs, gymnasium.spaces.flatten_space(self._space), envs.single_action_space)
 
     def reset(self) -> Any:
         observations, _ = self._envs.reset(seed=self._seeds)  # type: ignore[arg-type]
         self._reset_seeds()
+        self._returns[:] = self._lengths[:] = 0
         return self._flat(observations)
 
     def step_async(self, actions: Any) -> None:
@@ -40,6 +42,8 @@ class Adapter(VecEnv):
         observations, rewards, terminated, truncated, report = self._envs.step(self._actions)
         ended = terminated | truncated
         flat = self._flat(observations)
+        self._returns += rewards
+        self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if ended.any():
             for index in np.flatnonzero(ended):
@@ -48,8 +52,10 @@ class Adapter(VecEnv):
                     for name, values in report.items()
                     if name[0] != "_" and isinstance(values, np.ndarray)
                 }
+                infos[index]["episode"] = {"r": self._returns[index], "l": self._lengths[index]}  # as Monitor's
                 infos[index]["terminal_observation"] = flat[index]
                 infos[index]["TimeLimit.truncated"] = bool(truncated[index] and not terminated[index])
+            self._returns[ended] = self._lengths[ended] = 0
             flat = self._flat(self._envs.reset(options={"reset_mask": ended.copy()})[0])
         return flat, rewards.astype(np.float32), ended, infos
 

@@ -15,7 +15,7 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule, set_random_seed
-from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import VecNormalize
 
 from radonc_core import Environment, InputError, Run
 from radonc_gyms.sb3 import Adapter
@@ -38,7 +38,7 @@ def train(problem: Environment, run: Run, start: Path | None, settings: SB3PPOSe
         for step in steps:
             set_random_seed(_seed(run, step))
             model.lr_schedule = ConstantSchedule(settings.learning_rate * (1 - step / settings.steps))
-            model.learn(settings.envs * settings.horizon, log_interval=None, reset_num_timesteps=False)
+            model.learn(settings.envs * settings.horizon, reset_num_timesteps=False)
             returns = [episode["r"] for episode in model.ep_info_buffer or ()]
             metrics = {name: float(model.logger.name_to_value[key]) for name, key in _LOGGED.items()}
             steps.log(({"reward": float(np.mean(returns))} if returns else {}) | metrics)
@@ -66,7 +66,7 @@ def _seed(run: Run, purpose: object) -> int:
 
 
 def _new(problem: Environment, run: Run, settings: SB3PPOSettings) -> PPO:
-    envs = VecMonitor(Adapter(problem.make_vec(settings.envs, autoreset_mode=AutoresetMode.DISABLED)))
+    envs = Adapter(problem.make_vec(settings.envs, autoreset_mode=AutoresetMode.DISABLED))
     return PPO(
         "MlpPolicy",
         VecNormalize(envs, gamma=settings.discount, clip_obs=_CLIP),

@@ -28,7 +28,7 @@ TIERS = ("trivial", "easy", "medium", "hard", "expert")
 class Simulation(ABC):
     """Each array that it takes or gives has one row an episode."""
 
-    Keywords: ClassVar[type[PluginSettings]]
+    keyword_model: ClassVar[type[PluginSettings]]
     tiers: ClassVar[Mapping[str, Mapping[str, Any]]]
     """The keywords of each of `TIERS`."""
 
@@ -41,7 +41,7 @@ class Simulation(ABC):
         tier = given.pop("tier", "medium")
         if tier not in TIERS:
             raise InputError(f"There is no tier {tier!r}. Choose from: {', '.join(TIERS)}.")
-        self.count, self.keywords = count, self.Keywords.read({**self.tiers[tier], **given})
+        self.count, self.keywords = count, self.keyword_model.read({**self.tiers[tier], **given})
         self.generators: dict[int, np.random.Generator] = {}
 
     def seed(self, index: int, generator: np.random.Generator) -> None:

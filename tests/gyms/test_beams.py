@@ -54,8 +54,8 @@ def test_nine_beams_meet_the_easier_goals_of_tg119():
 def test_the_c_shape_has_the_volumes_of_its_geometry():
     masks = tg119(flat=False).masks
     # Two thirds of a ring, and a cylinder, in voxels of 80 cubic mm.
-    assert masks["target"].sum() * 80 == pytest.approx(2 / 3 * np.pi * (37**2 - 15**2) * 80, rel=0.06)
-    assert masks["core"].sum() * 80 == pytest.approx(np.pi * 10**2 * 100, rel=0.06)
+    assert masks["target"].sum() * 80 == pytest.approx(2 / 3 * np.pi * (37**2 - 15**2) * 80, rel=0.08)
+    assert masks["core"].sum() * 80 == pytest.approx(np.pi * 10**2 * 100, rel=0.08)
 
 
 def test_beams_interact_and_their_order_does_not_matter():

@@ -73,7 +73,7 @@ class Anatomy:
 
     def points(self, mask: Flags) -> Floats:
         """The voxels' centres in mm from the isocentre."""
-        return np.argwhere(mask) * self.spacing_mm - self.isocentre  # type: ignore[no-any-return]
+        return np.argwhere(mask) * self.spacing_mm - self.isocentre
 
     def sliced(self) -> Anatomy:
         masks = {name: mask[self.middle_slice, None] for name, mask in self.masks.items()}
@@ -91,7 +91,7 @@ def _grid(extent_mm: tuple[float, float, float], flat: bool) -> list[Floats]:
 
 def tg119(*, flat: bool) -> Anatomy:
     """AAPM TG-119's C-shape: an arc from 15 to 37 mm, 80 mm long, around a core of radius 10 mm, 100 mm long."""
-    z, y, x = _grid((140, 152, 300), flat)
+    z, y, x = _grid((140, 156, 300), flat)
     radius = np.hypot(x, y)
     # The arc is open towards the back.
     arc = (radius >= 15) & (radius <= 37) & (y < np.abs(x) * np.tan(np.radians(30)))

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 from pydantic import Field
-from scipy.special import expit
+from scipy.special import exprel, log_expit
 
 from radonc_core import InputError, PluginSettings
 from radonc_gyms.answers import Briefing, numbers_in
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 ANGLES, DEGREES_APART = 36, 10
 # A goal scores a half when it is just met, and 0.73 with this share of the prescription to spare.
 _SOFTNESS = 0.05
+_LOG_OF_NOTHING = -50
 
 
 class Keywords(PluginSettings):
@@ -39,9 +40,9 @@ class Keywords(PluginSettings):
 
 
 class BeamAngles(Simulation):
-    Keywords = Keywords
+    keyword_model = Keywords
     keywords: Keywords
-    tiers = by_tier(beams=(7, 5, 5, 4, 3), organs=(1, 2, 3, 3, 4), gap_mm=(15, 12, 8, 6, 5))
+    tiers = by_tier(beams=(7, 7, 5, 5, 4), organs=(1, 2, 3, 4, 4), gap_mm=(15, 10, 8, 7, 7))
 
     def __init__(self, count: int, keywords: Mapping[str, Any]) -> None:
         super().__init__(count, keywords)
@@ -55,7 +56,7 @@ class BeamAngles(Simulation):
             raise InputError("Two goals have the same structure and volume. Keep one.")
         self.plans: dict[int, Plan] = {}
         self._chosen, self._overlap, self._depth = np.zeros((3, count, ANGLES))
-        self._doses, self._scores, self._gains = np.zeros((3, count, len(self.goals)))
+        self._doses, self._log_scores, self._gains = np.zeros((3, count, len(self.goals)))
         self._steps = np.zeros((count, 1))
         self.action_space = spaces.Discrete(ANGLES)
         each_angle = spaces.Box(0, 1, (ANGLES,), np.float64)
@@ -72,10 +73,11 @@ class BeamAngles(Simulation):
             )
             self.plans[index] = Plan(anatomy, given.prescription, self.goals)
             self._overlap[index], self._depth[index] = _views(anatomy)
-        self._chosen[which] = self._doses[which] = self._scores[which] = self._steps[which] = 0
+        self._chosen[which] = self._doses[which] = self._steps[which] = 0
+        self._log_scores[which] = _LOG_OF_NOTHING
 
     def step(self, actions: NDArray[Any], live: Flags) -> tuple[Floats, Flags]:
-        before = self._scores.copy()
+        before = self._log_scores.copy()
         for index in np.flatnonzero(live).tolist():
             # An angle that is chosen again wastes a beam.
             if not self._chosen[index, actions[index]]:
@@ -83,14 +85,22 @@ class BeamAngles(Simulation):
                 self.plans[index].add(DEGREES_APART * actions[index])
                 self._doses[index] = [self.plans[index].dose_for(goal) for goal in self.goals]
                 slack = np.array([goal.slack(dose) for goal, dose in zip(self.goals, self._doses[index], strict=True)])
-                self._scores[index] = expit(slack / (_SOFTNESS * self.keywords.prescription))
+                self._log_scores[index] = log_expit(slack / (_SOFTNESS * self.keywords.prescription)).clip(
+                    _LOG_OF_NOTHING
+                )
         self._steps[live] += 1
-        self._gains = (self._scores - before) / len(self.goals)
+        # The plan's score is the geometric mean, so that no goal can be given up for the others. Its change is
+        # shared among the goals by the changes of their logarithms.
+        changes = (self._log_scores - before) / len(self.goals)
+        self._gains = changes * (np.exp(before.mean(axis=1)) * exprel(changes.sum(axis=1)))[:, None]
         return self._gains.sum(axis=1), live & (self._steps[:, 0] == self.keywords.beams)
 
     def observe(self) -> Arrays:
         seen = {"chosen": self._chosen, "organ_overlap": self._overlap, "depth_mm": self._depth}
-        return {name: one.copy() for name, one in (seen | {"goal_scores": self._scores, "beams": self._steps}).items()}
+        return {
+            name: one.copy()
+            for name, one in (seen | {"goal_scores": np.exp(self._log_scores), "beams": self._steps}).items()
+        }
 
     def report(self) -> Arrays:
         names = [goal.name for goal in self.goals]
@@ -110,7 +120,7 @@ class BeamAngles(Simulation):
         structures = {name: (anatomy.masks[name][middle], plan.doses(name)) for name in ("target", *anatomy.organs)}
         angles = ", ".join(f"{beam.degrees:g}" for beam in plan.beams) or "none"
         title, top = (
-            f"Gantry angles: {angles}. Score {self._scores[index].mean():.2f}",
+            f"Gantry angles: {angles}. Score {np.exp(self._log_scores[index].mean()):.2f}",
             1.3 * self.keywords.prescription,
         )
         draw_dose(

@@ -95,8 +95,9 @@ class Plan:
             limits = [goal.at_most / self._prescription for goal in goals if goal.structure == name and goal.at_most]
             if name == "target":
                 weight[where], low[where], high[where] = 1, 1.02, 1.04
-            elif limits:
-                weight[where], high[where] = 0.15, 0.75 * min(limits)
+            else:
+                # With no goal of its own, a structure is still kept below the prescription.
+                weight[where], high[where] = 0.15, 0.75 * min(limits, default=1.25)
             weight[where] /= where.stop - where.start
         return weight, low, high
 

@@ -71,7 +71,7 @@ _Rules = namedtuple("_Rules", Keywords.model_fields)  # type: ignore[misc]
 
 
 class AdaptiveCourse(Simulation):
-    Keywords = Keywords
+    keyword_model = Keywords
     keywords: Keywords
     tiers = by_tier(
         gap_mm=(6, 5.5, 5, 4.5, 4),
@@ -110,14 +110,15 @@ class AdaptiveCourse(Simulation):
     def draw(self, figure: Figure, index: int) -> None:
         from radonc_gyms.pictures import draw_course, draw_discs
 
-        one, (anatomy, course) = self._state[index], figure.subfigures(1, 2, width_ratios=(2, 3))
+        one = self._state[index]
+        anatomy, course = figure.subfigures(1, 2, squeeze=False, width_ratios=(2, 3))[0]
         count = int(one[_FRACTIONS])
         discs = {"tumour": (one[_X], one[_Y], one[_RADIUS]), "organ": (_organ_x(one), one[_Y], _ORGAN_RADIUS_MM)}
         reach = 1.5 * self.keywords.radius_mm + self.keywords.gap_mm + 2 * _ORGAN_RADIUS_MM
         draw_discs(anatomy, np.vectorize(lambda x, y: _dose_share(one, x, y)), discs, reach)
         margins, tcp, ntcp = self._course[index, :count].T
-        bars = ("New margin (mm)", margins, max(MARGINS_MM))
-        title = f"{count} fractions, {one[_REPLANS]:.0f} replans"
+        bars = ("Replan (mm)", margins, max(MARGINS_MM))
+        title = f"Fractions: {count}. Replans: {one[_REPLANS]:.0f}"
         draw_course(course, title, self.keywords.fractions, bars, {"TCP": tcp, "NTCP": ntcp}, (0, 1))
 
     def replanning(self, before: Collection[float], margin: float, dose: float) -> Agent:

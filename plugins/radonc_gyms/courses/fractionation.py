@@ -55,7 +55,7 @@ _Rules = namedtuple("_Rules", Keywords.model_fields)  # type: ignore[misc]
 
 
 class Fractionation(Simulation):
-    Keywords = Keywords
+    keyword_model = Keywords
     keywords: Keywords
     tiers = by_tier(
         alpha_spread=(0.05, 0.1, 0.2, 0.25, 0.3),
@@ -97,7 +97,7 @@ class Fractionation(Simulation):
 
         count, given = int(self._state[index, _FRACTIONS]), self.keywords
         doses, tcp, ntcp = self._course[index, :count].T
-        curves = {"TCP": tcp, "NTCP": ntcp, "control without\ncomplications": tcp * (1 - ntcp)}
+        curves = {"TCP": tcp, "NTCP": ntcp, "control without complications": tcp * (1 - ntcp)}
         title = f"{doses.sum():.1f} Gy in {count} fractions"
         draw_course(figure, title, given.max_fractions, ("Dose (Gy)", doses, given.max_dose), curves, (0, 1))
 

@@ -31,7 +31,7 @@ class Keywords(PluginSettings):
 
 
 class AdaptiveRT(Simulation):
-    Keywords = Keywords
+    keyword_model = Keywords
     keywords: Keywords
     tiers = by_tier(
         difficulty=("stable", "stable", "moderate", "variable", "variable"), replan_cost=(0.1, 0.3, 0.3, 0.3, 0.5)

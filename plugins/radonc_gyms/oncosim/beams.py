@@ -45,7 +45,7 @@ class Keywords(PluginSettings):
 
 
 class BeamSelection(Simulation):
-    Keywords = Keywords
+    keyword_model = Keywords
     keywords: Keywords
     tiers = by_tier(difficulty=("easy", "easy", "medium", "hard", "hard"), oar_weight=(0.1, 0.3, 0.5, 0.5, 0.8))
 

@@ -46,7 +46,7 @@ class _Rules(NamedTuple):
 
 
 class DoseFractionation(Simulation):
-    Keywords = Keywords
+    keyword_model = Keywords
     keywords: Keywords
     tiers = by_tier(
         difficulty=("radiosensitive", "radiosensitive", "standard", "radioresistant", "radioresistant"),
