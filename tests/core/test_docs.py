@@ -25,6 +25,12 @@ def test_the_scoring_example(capsys):
     assert rewards == "[1.0]"
 
 
+def test_the_simulator_example():
+    names = {}
+    exec(block("gyms.md", "python"), names)
+    assert names["observations"]["gap_mm"].shape == (256, 1)
+
+
 def test_the_example_site(install):
     install("radonc_site_toy", {"sites:toy": "radonc_site_toy"}, block("plugins.md", "python"))
     assert {case.group for case in radonc_core.load_cases("toy")} == {"large", "small"}
