@@ -151,6 +151,7 @@ def _treat(
         one[_REPLANNED], one[_FOR_REPLAN] = replan, -replan_cost if replan else -0.1 if asked else 0.0
         ended[index] = one[_SESSION] == sessions
         one[_FOR_ENDING] = ending(one[_QUALITY]) if ended[index] else 0.0
-        course[index, int(one[_SESSION]) - 1] = one[_QUALITY], one[_RESPONSE], one[_REPLANNED]
+        for column, row in enumerate((_QUALITY, _RESPONSE, _REPLANNED)):
+            course[index, int(one[_SESSION]) - 1, column] = one[row]
         rewards[index] = one[_FOR_QUALITY] + one[_FOR_REPLAN] + one[_FOR_ENDING]
     return rewards, ended

@@ -66,7 +66,7 @@ class BeamSelection(Simulation):
         means = np.einsum("aij,sij->as", self._maps, self._masks) / (self._masks.sum(axis=(1, 2)) + 1e-10)
         self._means = np.stack([means[:, 0], means[:, 1:].mean(axis=1)], axis=1)
 
-        self._dose, self._selected = np.zeros((count, size, size)), np.zeros((count, ANGLES))
+        self._history, self._selected = np.zeros((count, self._beams), np.int64), np.zeros((count, ANGLES))
         self._totals = np.zeros((4, count))
         """The tumour's mean dose, the organs', the beams chosen, and the last step's penalty."""
         self.action_space = spaces.Discrete(ANGLES)
@@ -81,16 +81,19 @@ class BeamSelection(Simulation):
         self._anatomy = {"tumor_mask": everyones[:, 0], "oar_masks": everyones[:, 1:]}
 
     def reset(self, which: Flags) -> None:
-        self._dose[which] = self._selected[which] = self._totals[:, which] = 0
+        self._selected[which] = self._totals[:, which] = 0
 
     def step(self, actions: NDArray[Any], live: Flags) -> tuple[Floats, Flags]:
-        _add_beams(actions, live, self._maps, self._means, self._dose, self._selected, self._totals)
+        _add_beams(actions, live, self._means, self._history, self._selected, self._totals)
         tumour, organs, chosen, penalty = self._totals
         return live * (tumour - self.keywords.oar_weight * organs - penalty), live & (chosen == self._beams)
 
     def observe(self) -> Arrays:
+        # Made here, as NumPy asks for huge pages and compiled code does not.
+        grids = np.empty((self.count, *self._maps.shape[1:]))
+        _sum_beams(grids, self._maps, self._history, self._totals[2])
         chosen = {"selected_beams": self._selected.copy(), "num_selected": self._totals[2, :, None].copy()}
-        return {"dose_grid": self._dose.copy(), **self._anatomy, **chosen}
+        return {"dose_grid": grids, **self._anatomy, **chosen}
 
     def report(self) -> Arrays:
         tumour, organs, chosen, penalty = self._totals.copy()
@@ -108,12 +111,11 @@ class BeamSelection(Simulation):
     def draw(self, figure: Figure, index: int) -> None:
         from radonc_gyms.pictures import draw_dose
 
+        dose = self.observe()["dose_grid"][index]
         named = zip(("tumour", "organ 1", "organ 2", "organ 3"), self._masks, strict=True)
-        structures = {name: (mask, self._dose[index][mask > 0]) for name, mask in named}
+        structures = {name: (mask, dose[mask > 0]) for name, mask in named}
         angles = ", ".join(str(10 * angle) for angle in np.flatnonzero(self._selected[index])) or "none"
-        draw_dose(
-            figure, self._dose[index], structures, self._beams * self._maps.max(), f"Beam angles in degrees: {angles}"
-        )
+        draw_dose(figure, dose, structures, self._beams * self._maps.max(), f"Beam angles in degrees: {angles}")
 
     def agents(self) -> Mapping[str, Callable[[], Agent]]:
         def in_order(angles: Any) -> Callable[[], Agent]:
@@ -133,15 +135,25 @@ def _beam_maps(size: int) -> Floats:
 
 @njit(cache=True)
 def _add_beams(
-    angles: NDArray[np.int64], live: Flags, maps: Floats, means: Floats, dose: Floats, selected: Floats, totals: Floats
+    angles: NDArray[np.int64], live: Flags, means: Floats, history: NDArray[np.int64], selected: Floats, totals: Floats
 ) -> None:
     for index in np.flatnonzero(live):
-        angle = angles[index]
-        grid, beam = dose[index].ravel(), maps[angle].ravel()
-        for pixel in range(len(grid)):
-            grid[pixel] += beam[pixel]
+        angle = history[index, int(totals[2, index])] = angles[index]
         totals[0, index] += means[angle, 0]
         totals[1, index] += means[angle, 1]
         totals[2, index] += 1
         totals[3, index] = _REPEAT_PENALTY * selected[index, angle]
         selected[index, angle] = 1
+
+
+@njit(cache=True)
+def _sum_beams(grids: Floats, maps: Floats, history: NDArray[np.int64], counts: Floats) -> None:
+    """Summed afresh: the maps stay in the cache, so that is quicker than keeping the grids and copying them."""
+    for index in range(len(history)):
+        for row in range(grids.shape[1]):
+            for column in range(grids.shape[2]):
+                grids[index, row, column] = 0
+            for beam in range(int(counts[index])):
+                angle = history[index, beam]
+                for column in range(grids.shape[2]):
+                    grids[index, row, column] += maps[angle, row, column]
