@@ -72,7 +72,7 @@ def draw_course(
     label, values, top = bars
     fractions = np.arange(1, len(values) + 1)
     for (name, curve), colour in zip(curves.items(), _COLOURS, strict=False):
-        outcome.plot(fractions, curve, ".-", color=colour, label=name, clip_on=False)
+        outcome.plot(fractions, curve, ".-", color=colour, label=name, clip_on=False, in_layout=False)
     outcome.set(ylim=limits)
     outcome.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     action.bar(fractions, values, color="gray")

@@ -59,8 +59,9 @@ def test_the_c_shape_has_the_volumes_of_its_geometry():
 
 
 def test_beams_interact_and_their_order_does_not_matter():
+    even = [0, 70, 140, 220, 290]
     spread, same_reversed, bunched, repeated = (
-        plan(angles, dimensions=2)[2] for angles in ([0, 120, 240], [240, 120, 0], [0, 10, 20], [0, 0, 0])
+        plan(angles, dimensions=2)[2] for angles in (even, even[::-1], [0, 10, 20, 30, 40], [0, 0, 0])
     )
     assert spread == pytest.approx(same_reversed, abs=1e-3)
     assert spread > bunched + 0.1
