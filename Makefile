@@ -5,6 +5,9 @@ TEST_CACHE := $(CURDIR)/.venv/cache
 
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadgroup
 
+# The tests start the program hundreds of times, and it would be compiled each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-fast lint docs
 
 # A little shorter than the preset, for a first try.

@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -22,6 +23,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name in ("training", "engines"):
             item.add_marker(pytest.mark.training)
+
+
+def pytest_collection_finish():
+    # A run collects garbage after each stage, which is slow while it must look through all of torch and transformers.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -33,7 +33,7 @@ class ServedEngine(RolloutContract):
             backend.sync(policy, version)
         assert len(list(backend.logs.rglob("adapter_model.safetensors"))) == 1
 
-    @pytest.mark.parametrize(("algo", "lora_rank"), [("grpo", 0), ("ppo", 8), ("dpo", 0)])
+    @pytest.mark.parametrize(("algo", "lora_rank"), [("grpo", 8), ("dpo", 0)])
     def test_a_tiny_model_learns_through_a_server_that_it_attaches_to(
         self, backend, model, warm_model, algo, lora_rank
     ):

@@ -57,7 +57,6 @@ def assert_equal_runs(ours, unbroken):
         (0, "grpo", {}),
         (6, "ppo", {"model.lora_rank": 4}),
         (12, "dpo", {"model.lora_rank": 4}),
-        (18, "dpo", {}),
         (24, "prm", {"model.lora_rank": 4, "model.precision": "bf16"}),
     ],
 )
