@@ -96,7 +96,7 @@ def set_aside_damaged(folder: RunFolder, stage: str) -> None:
         listed, found = index.get("sizes", {_INDEX: 0}), _sizes(path)
         if not (wrong := [name for name, size in listed.items() if found.get(name) != size]):
             return
-        aside = path.rename(path.with_name(f"{path.name}.damaged-{time.time_ns()}"))
+        aside = path.rename(path.with_name(f"damaged-{time.time_ns()}-{path.name}"))
         log.warning(
             "%s of %s is missing or cut. It is set aside as %s, and its steps are taken again.",
             wrong[0],

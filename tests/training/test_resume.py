@@ -153,7 +153,7 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(warm_model, at_step, c
     os.truncate(f"run/checkpoints/{algo}-step-2/{file}", 10)
     radonc_core.resume("run", {"model.activation_checkpointing": True})
     assert f"{file} of run/checkpoints/{algo}-step-2 is missing or cut" in caplog.text
-    shutil.rmtree(*Path("run/checkpoints").glob("*.damaged-*"))
+    shutil.rmtree(*Path("run/checkpoints").glob("damaged-*"))
     assert_equal_runs(Path("run"), unbroken)
 
 

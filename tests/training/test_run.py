@@ -15,7 +15,7 @@ def test_the_command_prints_scores_and_leaves_a_whole_folder(cli, tiny_model, tm
     done = cli(
         "run", "--site", "cervix", "--model", tiny_model, "--out", "run", *SHORT, env={"RADONC_CACHE_DIR": "none"}
     )
-    assert "taking hf (sglang is not installed)" in done.stderr
+    assert "taking hf (sglang is not installed; vllm is not installed)" in done.stderr
     assert "grpo 1/2  reward" in done.stderr
     assert "left)" in done.stderr
     for expected in ("n = 18 synthetic cervix cases", "grpo - sft:", "paired 95% interval", "postop_high", "constant"):
