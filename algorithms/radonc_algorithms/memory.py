@@ -15,7 +15,8 @@ def estimate(config: RunConfig, model: Model, sequences: int, length: int, *, re
     skeleton, rank = model.skeleton(), config.model.lora_rank
     total = sum(parameter.numel() for parameter in skeleton.parameters())
     linear = [one for one in skeleton.base_model.modules() if isinstance(one, torch.nn.Linear)]
-    trained = rank * sum(one.in_features + one.out_features for one in linear) if rank else total
+    widths = sum(one.in_features + one.out_features for one in linear)
+    trained = rank * widths if rank else total
     size = model.bytes_a_weight
     shares = config.nproc if config.zero else 1
 
@@ -28,7 +29,7 @@ def estimate(config: RunConfig, model: Model, sequences: int, length: int, *, re
 
     shape = skeleton.config
     # Kept for the backward pass: about the input and output of each linear layer, and on a CPU the attention.
-    each_token = size * sum(one.in_features + one.out_features for one in linear)
+    each_token = size * widths
     if model.planned_device == "cpu":
         each_token += 4 * shape.num_hidden_layers * shape.num_attention_heads * length
     if config.model.activation_checkpointing:

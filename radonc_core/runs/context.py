@@ -69,7 +69,7 @@ class Run:
     @contextmanager
     def steps(self, total: int) -> Iterator[Steps]:
         """The stage's steps. Inside, SIGTERM and Ctrl-C wait for a checkpoint, so write the last one inside too."""
-        done = max(self._folder.step_checkpoints(self.stage), default=0)
+        done = self._folder.last_saved_step(self.stage)
         if done:
             log.info("Continuing %s after step %d", self.stage, done)
         shown = progress(self.stage, total, done) if self.team.leads else nullcontext(lambda *_: None)
@@ -107,7 +107,7 @@ class Run:
     def _begin(self, stage: str) -> None:
         """Steps that were logged after the last checkpoint will be taken again."""
         self.stage, self.should_stop = stage, False
-        done = max(self._folder.step_checkpoints(stage), default=0)
+        done = self._folder.last_saved_step(stage)
         self._metrics = [row for row in self._metrics if row["stage"] != stage or row["step"] <= done]
 
     def _broadcast(self, hook: str, **arguments: Any) -> None:

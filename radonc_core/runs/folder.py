@@ -107,6 +107,9 @@ class RunFolder:
         paths = (self.path / "checkpoints").glob(f"{glob.escape(stage)}-step-*")
         return {int(step): path for path in paths if (step := path.name.rpartition("-")[2]).isdecimal()}
 
+    def last_saved_step(self, stage: str) -> int:
+        return max(self.step_checkpoints(stage), default=0)
+
     def drop_step_checkpoints(self, stage: str, keep: int = 0) -> None:
         for _, path in sorted(self.step_checkpoints(stage).items(), reverse=True)[keep:]:
             shutil.rmtree(path.rename(_partial(path)))

@@ -28,9 +28,8 @@ class Steps:
     """
 
     def __init__(self, run: Run, folder: RunFolder, total: int, held: Held, show: Callable[[str], None]) -> None:
-        saved = folder.step_checkpoints(run.stage)
-        self.total, self.done = total, max(saved, default=0)
-        self.resume_from: Path | None = saved.get(self.done)
+        self.total, self.done = total, folder.last_saved_step(run.stage)
+        self.resume_from: Path | None = folder.step_checkpoints(run.stage).get(self.done)
         self.checkpoint_due = False
         self._run, self._folder, self._held, self._show = run, folder, held, show
         self._last_saved = time.monotonic()
