@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from radonc_core import PluginSettings
-from radonc_gyms.simulation import Agent, Arrays, Flags, Floats, Simulation, by_tier, scalar
+from radonc_gyms.simulation import Agent, Arrays, Flags, Floats, Simulation, boxes, by_tier
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,10 +50,13 @@ class AdaptiveRT(Simulation):
         # Each generator is drawn from in blocks. What a block has left goes to the next episode.
         self._noise, self._used = np.zeros((count, max(256, sessions))), np.zeros(count, dtype=np.int64)
         self.action_space = spaces.MultiDiscrete([2, 5])
-        self.observation_space = spaces.Dict({
-            "treatment_progress": scalar(0, 1), "plan_quality": scalar(0, 1), "tumor_response": scalar(-1, 1),
-            "dose_deviation": scalar(0, MOST_DEVIATION), "replans_remaining": scalar(0, self._budget),
-        })  # fmt: skip
+        self.observation_space = boxes(
+            treatment_progress=(0, 1),
+            plan_quality=(0, 1),
+            tumor_response=(-1, 1),
+            dose_deviation=(0, MOST_DEVIATION),
+            replans_remaining=(0, self._budget),
+        )
 
     def seed(self, index: int, generator: np.random.Generator) -> None:
         super().seed(index, generator)

@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from radonc_core import PluginSettings
-from radonc_gyms.simulation import Agent, Arrays, Flags, Floats, Simulation, by_tier, scalar
+from radonc_gyms.courses.biology import complication
+from radonc_gyms.simulation import Agent, Arrays, Flags, Floats, Simulation, boxes, by_tier
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LEAST_GY, _MOST_GY = 0.5, 4.0
+_ORGAN_M = 0.18
 _TUMOURS = {
     "radiosensitive": (0.40, 0.040, 55.0, 7.0),
     "standard": (0.30, 0.030, 50.0, 5.0),
@@ -59,16 +61,19 @@ class DoseFractionation(Simulation):
         rules = _Rules(*_TUMOURS[given.difficulty], given.max_fractions, given.tcp_weight, given.ntcp_weight)
         self._td50, self._rules = rules.td50, np.array(rules)
         self._start = np.zeros((9, 1))
-        self._start[_VOLUME], self._start[_NTCP] = 1, _ntcp(0.0, rules.td50)
+        self._start[_VOLUME], self._start[_NTCP] = 1, complication(0.0, rules.td50, _ORGAN_M)
         self._state = self._start.repeat(count, axis=1)
         self._course = np.zeros((count, given.max_fractions, 3))
         """Each fraction's dose, and TCP and NTCP after it, to draw."""
         self.action_space = spaces.Box(_LEAST_GY, _MOST_GY, (1,), np.float32)
-        self.observation_space = spaces.Dict({
-            "fraction_number": scalar(0, given.max_fractions), "tumor_volume": scalar(0, 2),
-            "cumulative_dose": scalar(0, 200), "healthy_tissue_state": scalar(0, 1),
-            "tcp": scalar(0, 1), "ntcp": scalar(0, 1),
-        })  # fmt: skip
+        self.observation_space = boxes(
+            fraction_number=(0, given.max_fractions),
+            tumor_volume=(0, 2),
+            cumulative_dose=(0, 200),
+            healthy_tissue_state=(0, 1),
+            tcp=(0, 1),
+            ntcp=(0, 1),
+        )
 
     def reset(self, which: Flags) -> None:
         np.copyto(self._state, self._start, where=which)
@@ -111,15 +116,11 @@ class DoseFractionation(Simulation):
 
 
 @njit(cache=True)
-def _ntcp(total: float, td50: float) -> float:
-    return 0.5 * math.erfc((td50 - total) / (0.18 * td50 * math.sqrt(2)))
-
-
-@njit(cache=True)
 def _outcome(fractions: float, total: float, rules: Floats) -> tuple[float, float, float, bool]:
     """TCP, NTCP, the reward for ending, and whether the course ends."""
     alpha, beta, td50, _, max_fractions, _, _ = rules
-    tcp, ntcp = math.exp(-1e9 * math.exp(-alpha * total - beta * total**2 / fractions)), _ntcp(total, td50)
+    tcp = math.exp(-1e9 * math.exp(-alpha * total - beta * total**2 / fractions))
+    ntcp = complication(total, td50, _ORGAN_M)
     if fractions >= max_fractions:
         return tcp, ntcp, 0.0, True
     ending = 1.0 if tcp > 0.95 else -1.0 if ntcp > 0.5 else 0.0
